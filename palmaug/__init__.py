@@ -1,0 +1,1 @@
+"""Augmented, reproducible training sets for palmprint recognition."""

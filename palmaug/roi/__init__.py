@@ -1,0 +1,1 @@
+"""Finding and cutting the region of interest (ROI) of a palm photo."""

@@ -1,0 +1,39 @@
+"""Where the ROI lies in a photo. Pixel centres have whole coordinates; x runs right and y down."""
+
+from dataclasses import dataclass
+
+UNIT = 256  # fixed-point steps in a pixel
+
+Point = tuple[float, float]
+Geometry = tuple[int, int, int, int, int, int]
+"""In 1/UNIT pixel: the ROI's top left corner (x, y), its top edge (dx, dy) and its left edge (dx, dy)."""
+
+
+@dataclass(frozen=True)
+class Valleys:
+    """The two outer finger valleys: left and right as seen with the fingers pointing up."""
+
+    left: Point
+    right: Point
+    confidence: float = 1.0  # 0 (a guess) to 1
+
+
+def below(valleys: Valleys, offset: float, side: float) -> Geometry:
+    """The square of `side` that starts `offset` below the valleys, both in valley distances."""
+    (x0, y0), (x1, y1) = valleys.left, valleys.right
+    dx, dy = x1 - x0, y1 - y0
+    x = (x0 + x1 - side * dx) / 2 - offset * dy
+    y = (y0 + y1 - side * dy) / 2 + offset * dx
+    across, down = round(side * dx * UNIT), round(side * dy * UNIT)
+    return round(x * UNIT), round(y * UNIT), across, down, -down, across
+
+
+def whole(height: int, width: int) -> Geometry:
+    """All of a picture that is an ROI already."""
+    return -UNIT // 2, -UNIT // 2, width * UNIT, 0, 0, height * UNIT
+
+
+def corners(geometry: Geometry) -> list[Point]:
+    """In pixels, clockwise from the ROI's top left."""
+    x, y, ax, ay, bx, by = (value / UNIT for value in geometry)
+    return [(x, y), (x + ax, y + ay), (x + ax + bx, y + ay + by), (x + bx, y + by)]

@@ -1,0 +1,1 @@
+"""Finding photos, their palms and their pixels."""
