@@ -1,0 +1,1 @@
+"""Recognisers: train, evaluate, and reproduce the papers."""
