@@ -1,0 +1,116 @@
+"""Recipes: the part of a manifest that is known before a build."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from palmaug.errors import PalmaugError, unknown
+from palmaug.families import Chain, Settings, Step
+from palmaug.files import StrPath, checked, read_text
+from palmaug.variants import blocks
+
+MAX_RECIPE_BYTES = 1 << 20
+MAX_PHOTO_BYTES = 256 << 20  # all images of one photo, which a job holds in memory
+MIN_SIZE, MAX_SIZE = 16, 512  # pixels
+
+Hand = Literal["left", "right"]
+Input = Literal["raw", "roi"]
+Protocol = Literal["photo", "session", "subject", "paper"]
+Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Count = Annotated[int, Meta(ge=1, le=10**9)]
+Size = Annotated[int, Meta(ge=0, le=10**9)] | Annotated[float, Meta(ge=0, le=1)]
+"""Of a part: a whole number is a count and a fraction is a share."""
+
+
+class Select(Settings, frozen=True):
+    """Which photos go into the set."""
+
+    hand: Hand | None = None
+    max_per_palm: Count | None = None
+    max_palms: Count | None = None
+
+
+class Roi(Settings, frozen=True):
+    """The ROI: `size` in pixels, `offset` and `side` in distances between the two valleys."""
+
+    size: Annotated[int, Meta(ge=MIN_SIZE, le=MAX_SIZE)] = 64
+    offset: Annotated[float, Meta(ge=-1, le=2)] = 0.2
+    side: Annotated[float, Meta(ge=0.1, le=4)] = 1.2
+
+
+class SplitRule(Settings, frozen=True):
+    """How to split. Without a protocol: `session` where the photos have sessions, else `photo`."""
+
+    protocol: Protocol | None = None
+    train: Size | None = None
+    val: Size | None = None
+    test: Size | None = None
+    first: bool = False
+
+    def __post_init__(self) -> None:
+        sizes = [self.train, self.val, self.test]
+        shares = sum(size for size in sizes if isinstance(size, float))
+        if shares > 1 + 1e-9 or (all(isinstance(size, float) for size in sizes) and shares < 1 - 1e-9):
+            raise ValueError(f"the shares of train, val and test add up to {shares:g}, not 1")
+        if self.train == 0 or (self.train is None and shares > 1 - 1e-9):
+            raise ValueError("the sizes leave nothing for `train`")
+        if self.protocol == "session" and (self.train is not None or self.test is not None):
+            raise ValueError("under `session` the sessions decide train and test; only `val` takes a size")
+        if self.protocol == "paper" and self.first:
+            raise ValueError("`paper` draws images at random, so it takes no `first`")
+
+
+class Recipe(Settings, frozen=True):
+    name: Annotated[str, Meta(max_length=255)] = "custom"
+    select: Select = Select()
+    roi: Roi = Roi()
+    split: SplitRule = SplitRule()
+    variants: tuple[Step | Chain, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.split.protocol == "paper":
+            raise ValueError("the default split never leaks, so it cannot be `paper`; make that with `palmaug split`")
+        if self.count * self.roi.size**2 > MAX_PHOTO_BYTES:
+            raise ValueError(f"its images take over {MAX_PHOTO_BYTES >> 20} MiB a photo; lower `size` or the variants")
+
+    @property
+    def count(self) -> int:
+        """Images a photo, the original included."""
+        return blocks(self.variants)[-1].stop
+
+
+def shipped() -> dict[str, Path]:
+    """The recipes that come with palmaug: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parent
+    folder = package / "manifests" if (package / "manifests").is_dir() else package.parent / "manifests"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def load(recipe: StrPath | Recipe) -> Recipe:
+    """The recipe of this name or in this TOML file."""
+    if isinstance(recipe, Recipe):
+        return parse(msgspec.to_builtins(recipe))
+    names = shipped()
+    path = names.get(str(recipe), Path(recipe))
+    if not path.suffix and not path.is_file():
+        raise unknown("recipe", str(recipe), names)
+    try:
+        table = tomllib.loads(read_text(path, "recipe", MAX_RECIPE_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise PalmaugError(f"recipe {path} is not valid TOML: {error}") from None
+    return checked({"name": path.stem, **table}, Recipe, f"recipe {path}")
+
+
+def parse(table: dict[str, Any]) -> Recipe:
+    """The recipe that a TOML file with this content would give."""
+    return checked(table, Recipe, "recipe")
+
+
+def amend(recipe: Recipe, section: str, **settings: object) -> Recipe:
+    """The recipe with those of `settings` that are not None put into one of its sections."""
+    table = msgspec.to_builtins(recipe)
+    table[section].update({name: value for name, value in settings.items() if value is not None})
+    return checked(table, Recipe, "option")
