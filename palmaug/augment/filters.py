@@ -1,0 +1,95 @@
+"""Gaussian blur, and gains on the frequency bands that two such blurs divide. Beyond the edge, the edge repeats."""
+
+# mypy: disable-error-code="arg-type, assignment, call-overload"
+import numpy as np
+from numpy import int32, uint16, uint32
+
+from palmaug.augment.tables import EXP_BITS, HALVING, fixed
+from palmaug.jit import kernel
+
+SIGMA_BITS, LEVEL_BITS, GAIN_BITS = 12, 7, 10  # fractional bits
+MAX_RADIUS = 24  # pixels: three times the largest sigma
+HALF_LOG2_E = 47274  # log2(e) / 2, in 1/65536
+FINE_SIGMA, COARSE_SIGMA = 1 << SIGMA_BITS, 3 << SIGMA_BITS  # 1 and 3 pixels part the high, mid and low bands
+
+
+def blur_settings(sigma_pixels: np.ndarray) -> np.ndarray:
+    return fixed(sigma_pixels, SIGMA_BITS)
+
+
+@kernel
+def blur(images: np.ndarray, rows: np.ndarray, sigmas: np.ndarray, keys: np.ndarray) -> None:
+    size = images.shape[1]
+    scratch = np.zeros((2, (size + 2 * MAX_RADIUS) ** 2), uint16)
+    for k, row in enumerate(rows):
+        smooth = _smooth(images[row], sigmas[k], scratch)
+        for y in range(size):
+            line, levels = images[row, y], smooth[y]
+            for x in range(size):
+                line[x] = uint16(levels[x] + (1 << (LEVEL_BITS - 1))) >> LEVEL_BITS
+
+
+def frequency_settings(low_gain: np.ndarray, mid_gain: np.ndarray, high_gain: np.ndarray) -> np.ndarray:
+    return fixed(np.stack([low_gain, mid_gain, high_gain], axis=1), GAIN_BITS)
+
+
+@kernel
+def frequency(images: np.ndarray, rows: np.ndarray, gains: np.ndarray, keys: np.ndarray) -> None:
+    size, bits = images.shape[1], LEVEL_BITS + GAIN_BITS
+    scratch = np.zeros((2, 2, (size + 2 * MAX_RADIUS) ** 2), uint16)
+    for k, row in enumerate(rows):
+        image, (low, mid, high) = images[row], gains[k]
+        fine, coarse = _smooth(image, FINE_SIGMA, scratch[0]), _smooth(image, COARSE_SIGMA, scratch[1])
+        total, flat = 0, image.reshape(-1)
+        for at in range(len(flat)):
+            total = int32(total + flat[at])
+        mean = (total << LEVEL_BITS) // len(flat)
+        base = mean * ((1 << GAIN_BITS) - low) + (1 << (bits - 1))
+        for y in range(size):
+            line, fine_row, coarse_row = image[y], fine[y], coarse[y]
+            for x in range(size):
+                bands = (low - mid) * coarse_row[x] + (mid - high) * fine_row[x] + (high << LEVEL_BITS) * line[x]
+                line[x] = min(max(int32(int32(base + bands) >> bits), int32(0)), int32(255))
+
+
+@kernel
+def _smooth(image: np.ndarray, sigma: int, scratch: np.ndarray) -> np.ndarray:
+    """The blurred image in 2^−LEVEL_BITS levels: the first columns of a view of `scratch`."""
+    size, taps = len(image), _taps(sigma)
+    radius = len(taps) - 1
+    width, first, second = size + 2 * radius, scratch[0], scratch[1]
+    for y in range(width):
+        source, line = image[min(max(y - radius, 0), size - 1)], first[y * width :]
+        middle, end = line[radius:], line[radius + size :]
+        for x in range(size):
+            middle[x] = source[x] << LEVEL_BITS
+        for x in range(radius):
+            line[x], end[x] = middle[0], middle[size - 1]
+    _convolve(first, taps, width, second[: size * width])
+    _convolve(second, taps, 1, first[: size * width - 2 * radius])
+    return first[: size * width].reshape(size, width)
+
+
+@kernel
+def _taps(sigma: int) -> np.ndarray:
+    """Weights in 1/65536 from the centre out to three sigmas. The centre's is halved, as it is added twice."""
+    weights = np.zeros(1 + ((3 * sigma + (1 << SIGMA_BITS) - 1) >> SIGMA_BITS), np.int64)
+    for k in range(len(weights)):
+        halvings = (k * k * HALF_LOG2_E << (2 * SIGMA_BITS + EXP_BITS - 16)) // max(sigma * sigma, 1)
+        weights[k] = HALVING[halvings & ((1 << EXP_BITS) - 1)] >> min(halvings >> EXP_BITS, 31)
+    total, taps = 2 * weights.sum() - weights[0], np.empty(len(weights), uint16)
+    taps[0] = 1 << 15
+    for k in range(1, len(weights)):
+        taps[k] = ((weights[k] << 16) + total // 2) // total
+        taps[0] -= taps[k]
+    return taps
+
+
+@kernel
+def _convolve(source: np.ndarray, taps: np.ndarray, stride: int, out: np.ndarray) -> None:
+    radius = len(taps) - 1
+    out[:] = radius // 2  # what the products lose by being cut, on average
+    for k, tap in enumerate(taps):
+        before, after = source[(radius - k) * stride :], source[(radius + k) * stride :]
+        for at in range(len(out)):
+            out[at] += uint16(uint32(uint16(before[at] + after[at]) * tap) >> 16)

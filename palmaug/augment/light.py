@@ -1,0 +1,39 @@
+"""Lighting: gamma, then gain and a gradient across the picture. Black stays black."""
+
+# mypy: disable-error-code="arg-type, assignment, call-overload"
+import numpy as np
+from numpy import int32
+
+from palmaug.augment.tables import DARKNESS, EXP_BITS, EXP_UNIT, HALVING, fixed
+from palmaug.jit import kernel
+
+LEVEL_BITS, SLOPE_BITS = 6, 13  # fractional bits of a lit level and of the gradient's factor
+
+
+def lighting_settings(
+    gain: np.ndarray, gamma: np.ndarray, x_gradient: np.ndarray, y_gradient: np.ndarray
+) -> np.ndarray:
+    return fixed(np.stack([gain, gamma, x_gradient, y_gradient], axis=1), 16)
+
+
+@kernel
+def lighting(images: np.ndarray, rows: np.ndarray, settings: np.ndarray, keys: np.ndarray) -> None:
+    size = images.shape[1]
+    curve, lit = np.zeros(256, np.uint16), np.empty(size * size, np.uint16)
+    for k, row in enumerate(rows):
+        gain, gamma, x_gradient, y_gradient = settings[k]
+        for level in range(1, 256):
+            halvings = (DARKNESS[level] * gamma) >> (32 - EXP_BITS)
+            share = HALVING[halvings & ((1 << EXP_BITS) - 1)] >> (halvings >> EXP_BITS)
+            curve[level] = (255 * share * gain // EXP_UNIT) >> (16 - LEVEL_BITS)
+        image = images[row].reshape(-1)
+        for at in range(len(image)):
+            lit[at] = curve[image[at]]
+        across, down = (x_gradient << 8) // size, (y_gradient << 8) // size  # for half a pixel, in 2^−24
+        for y in range(size):
+            line, levels = image[y * size :], lit[y * size :]
+            left = (1 << 24) + across * (1 - size) + down * (2 * y + 1 - size)
+            for x in range(size):
+                factor = int32(left + 2 * across * x) >> (24 - SLOPE_BITS)
+                product = int32(levels[x] * factor + (1 << (LEVEL_BITS + SLOPE_BITS - 1)))
+                line[x] = min(max(int32(product >> (LEVEL_BITS + SLOPE_BITS)), int32(0)), int32(255))
