@@ -1,0 +1,69 @@
+"""What is known about one photo."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from msgspec import Meta, Struct, structs
+
+from palmaug.recipe import Hand
+
+Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
+Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]  # XXH3, 128 bits
+Name = Annotated[str, Meta(min_length=1, max_length=4096)]
+Index = Annotated[int, Meta(ge=0, le=10**6)]
+Fixed = Annotated[int, Meta(ge=-(1 << 30), le=1 << 30)]
+
+
+class Identity(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Whose palm a photo shows and when it was taken, as far as its name or the labels file tells."""
+
+    palm: Name | None = None
+    subject: Name | None = None
+    hand: Hand | None = None
+    session: Name | None = None
+    capture: Name | None = None
+    valleys: tuple[float, float, float, float] | None = None  # x, y, x, y, where the user gave them
+
+
+class Source(Identity, frozen=True, kw_only=True):
+    """A photo's entry in the manifest. In a plan, `ok` means that nothing speaks against it so far."""
+
+    path: Name
+    sha256: Sha256 | None = None
+    status: Literal["ok", "skipped"] = "ok"
+    reason: str | None = None
+    shard: Index | None = None
+    label: Index | None = None
+    geometry: tuple[Fixed, Fixed, Fixed, Fixed, Fixed, Fixed] | None = None
+    confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
+    roi_digest: Digest | None = None
+    digest: Digest | None = None  # of all its images
+
+    @property
+    def ok(self) -> bool:
+        return self.status == "ok"
+
+    def having(self, **fields: object) -> Self:
+        return structs.replace(self, **fields)
+
+    def skipped(self, reason: str) -> Self:
+        """The first reason stands."""
+        return self.having(status="skipped", reason=reason) if self.ok else self
+
+    def taken(self) -> tuple[list[object], ...]:
+        """Sorts a palm's photos in the order in which they were taken."""
+        return natural(self.session or ""), natural(self.capture or ""), natural(self.path)
+
+
+def natural(name: str) -> list[object]:
+    """Sorts 2 before 10."""
+    return [
+        (len(part.lstrip("0")), part.lstrip("0")) if k % 2 else part
+        for k, part in enumerate(re.split(r"([0-9]+)", name))
+    ]
+
+
+def number(text: str) -> str:
+    """One spelling for a whole number, so that 01, 1 and 1.0 are one session; other text stays as it is."""
+    match = re.fullmatch(r"0*([0-9]+?)(?:[.,]0+)?", text)
+    return match[1] if match else text
