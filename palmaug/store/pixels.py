@@ -1,0 +1,82 @@
+"""Streaming pixels into a file at the disk's own speed.
+
+The page cache would cost a copy and much CPU time, so writes bypass it where the system allows. They run on a second
+thread, which lets the disk work while the next photo is searched.
+"""
+
+import contextlib
+import errno
+import fcntl
+import mmap
+import os
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+BLOCK = 4096  # bytes; direct writes start and end on multiples of it
+LEAST_WRITE = 1 << 20  # bytes
+BUFFERS = 3
+
+
+class PixelWriter:
+    """Appends up to `count` pieces of `piece` bytes to a new file, from `offset` on."""
+
+    def __init__(self, path: Path, offset: int, piece: int, count: int) -> None:
+        self._piece, self._at, self._filled = piece, offset, 0
+        self._buffers = deque(
+            np.frombuffer(mmap.mmap(-1, piece + LEAST_WRITE + BLOCK), np.uint8) for _ in range(BUFFERS)
+        )
+        self._writes: deque[Future[None]] = deque()
+        self._thread = ThreadPoolExecutor(1)
+        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
+        if hasattr(os, "O_DIRECT"):
+            with contextlib.suppress(OSError):  # the file system has no direct writes; a full disk shows later
+                fcntl.fcntl(self._file, fcntl.F_SETFL, os.O_DIRECT)
+                os.posix_fallocate(self._file, 0, offset + piece * count)
+
+    def next_piece(self) -> np.ndarray:
+        """Memory to fill with the next piece. It is the caller's until the next call."""
+        if self._filled >= LEAST_WRITE:
+            self._send(self._filled - self._filled % BLOCK)
+        self._filled += self._piece
+        return self._buffers[0][self._filled - self._piece : self._filled]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: type | None, *details: object) -> None:
+        try:
+            if error is None:
+                self._buffers[0][self._filled : self._filled + BLOCK] = 0
+                self._send(self._filled + -self._filled % BLOCK)
+                for write in self._writes:
+                    write.result()
+                os.fsync(self._file)
+        finally:
+            self._thread.shutdown(cancel_futures=True)
+            os.close(self._file)
+
+    def _send(self, length: int) -> None:
+        """Write the current buffer's first bytes, and carry the rest over to the next buffer."""
+        full = self._buffers[0]
+        self._writes.append(self._thread.submit(self._write, full[:length], self._at))
+        if len(self._writes) == BUFFERS:
+            self._writes.popleft().result()
+        self._buffers.rotate(-1)
+        rest = full[length : self._filled]
+        self._buffers[0][: len(rest)] = rest
+        self._at, self._filled = self._at + length, len(rest)
+
+    def _write(self, data: np.ndarray, at: int) -> None:
+        while len(data):
+            try:
+                written = os.pwrite(self._file, data.data, at)
+            except OSError as error:  # some file systems take the flag and then refuse the write
+                if error.errno != errno.EINVAL:
+                    raise
+                fcntl.fcntl(self._file, fcntl.F_SETFL, 0)
+                written = os.pwrite(self._file, data.data, at)
+            data, at = data[written:], at + written

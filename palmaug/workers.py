@@ -1,0 +1,134 @@
+"""Where jobs run: joblib's processes, a Dask cluster, or whatever the caller's `joblib.parallel_config` names."""
+
+import contextlib
+import os
+import signal
+import socket
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from palmaug.errors import PalmaugError
+from palmaug.version import VERSION
+
+MAX_DEFAULT_JOBS = 8  # more than fill a disk; each takes some 200 MB
+CONNECT_SECONDS, WORKER_SECONDS = 5, 10
+ORPHAN_POLL_SECONDS = 0.1
+
+
+class Workers:
+    """`jobs` local processes, or the workers of the Dask `scheduler`, all of which must see `folders`."""
+
+    def __init__(self, jobs: int | None, scheduler: str | None, tasks: int) -> None:
+        if jobs is not None and (jobs == 0 or jobs < -1):
+            raise PalmaugError(f"jobs is {jobs}; give a number from 1, or -1 for every core")
+        self._jobs, self._scheduler, self._tasks = jobs, scheduler, tasks
+        self._exits = contextlib.ExitStack()
+        self._client: Any = None
+
+    def __enter__(self) -> "Workers":
+        if self._scheduler:
+            self._client = self._exits.enter_context(_connect(self._scheduler))
+            self._exits.enter_context(joblib.parallel_config(backend="dask"))
+        backend, configured = joblib.parallel.get_active_backend()
+        self._local = isinstance(backend, joblib.parallel.LokyBackend)
+        if self._local:
+            wanted = self._jobs or configured or min(joblib.cpu_count(), MAX_DEFAULT_JOBS)
+            self.count = max(1, min(joblib.effective_n_jobs(wanted), self._tasks))
+        else:
+            self.count = joblib.effective_n_jobs(self._jobs or configured or -1)
+        self._streams = backend.supports_return_generator
+        return self
+
+    def __exit__(self, *error: Any) -> None:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns of the tasks that an error leaves undone
+            self._exits.close()
+
+    def run(
+        self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], folders: Sequence[Path]
+    ) -> Iterator[Any]:
+        """Call `function` with each tuple of arguments, and yield the results in order."""
+        expected = VERSION, [folder.resolve() for folder in folders]
+        if self._client:
+            _check_cluster(self._client, *expected)
+        parent = os.getpid() if self._local else None
+        parallel = joblib.Parallel(self.count, return_as="generator" if self._streams else "list", batch_size=1)
+        try:
+            with _uninterrupted() if self._local and self.count > 1 else contextlib.nullcontext():
+                results = parallel(joblib.delayed(_work)(parent, expected, function, task) for task in tasks)
+                if self._streams:
+                    self._exits.callback(results.close)
+            yield from results
+        except BrokenExecutor:
+            raise PalmaugError(
+                "a worker died, perhaps short of memory; run the same command again, with fewer --jobs"
+            ) from None
+
+
+@contextlib.contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Processes started in here ignore Ctrl-C for good, so that their parent alone answers it."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
+def _work(
+    parent: int | None, expected: tuple[str, list[Path]], function: Callable[..., Any], task: tuple[Any, ...]
+) -> Any:
+    if parent not in (None, os.getpid()) and not any(thread.name == __name__ for thread in threading.enumerate()):
+        threading.Thread(target=_die_with, args=(parent,), name=__name__, daemon=True).start()
+    _check_worker(*expected)
+    return function(*task)
+
+
+def _die_with(parent: int) -> None:
+    """A worker whose parent was killed would otherwise go on writing, and then idle for minutes."""
+    while os.getppid() == parent:
+        time.sleep(ORPHAN_POLL_SECONDS)
+    os._exit(1)
+
+
+def _check_worker(version: str, folders: list[Path]) -> None:
+    worker = f"a worker on {socket.gethostname()}"
+    if version != VERSION:
+        raise PalmaugError(f"{worker} has palmaug {VERSION}, not {version}; install the same version everywhere")
+    for folder in folders:
+        if not folder.exists():
+            raise PalmaugError(f"{worker} cannot see {folder}; source and output must be on a shared file system")
+
+
+def _connect(scheduler: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise PalmaugError('--scheduler needs Dask; in a clone of palmaug: pip install ".[cluster]"') from None
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError, TypeError):
+        raise PalmaugError(f"no Dask scheduler answers at {scheduler}; give one as tcp://HOST:PORT") from None
+    try:
+        client.wait_for_workers(1, timeout=WORKER_SECONDS)
+    except TimeoutError:
+        client.close()
+        raise PalmaugError(f"the scheduler at {scheduler} has no workers; start `dask worker {scheduler}`") from None
+    return client
+
+
+def _check_cluster(client: Any, version: str, folders: list[Path]) -> None:
+    """Ask every worker now, and not when a task happens to reach it."""
+    try:
+        client.run(_check_worker, version, folders)
+    except (ImportError, AttributeError) as error:
+        raise PalmaugError(f"a Dask worker lacks palmaug {version} ({error}); install it everywhere") from None
