@@ -1,0 +1,232 @@
+"""Reading a set: by index, or in batches."""
+
+import functools
+import math
+import operator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from palmaug import recipe as recipes
+from palmaug import variants as tables
+from palmaug.epoch import MAX_WEIGHT, Epoch, draws
+from palmaug.errors import PalmaugError, unknown
+from palmaug.files import StrPath
+from palmaug.order import Deal
+from palmaug.protocols import PARTS, paper_parts
+from palmaug.recipe import Recipe
+from palmaug.selection import Selection
+from palmaug.splits import DEFAULT, Split, read_split
+from palmaug.store.manifest import read_manifest
+from palmaug.store.mapped import Mapped
+
+Range = tuple[float, float]
+
+
+class Batch(NamedTuple):
+    images: np.ndarray  # (n, size, size) uint8
+    labels: np.ndarray  # int64, like the next two
+    source: np.ndarray  # indexes the manifest's sources
+    variant: np.ndarray  # indexes the variant table
+
+
+class Dataset:
+    """Images of a set, photo by photo. `palmaug.open` makes one.
+
+    `part` (train, val or test) picks from the split `split`, which is a name or a JSON file; without a part it is the
+    whole set. `families` and `palms` (labels) narrow it, and so does `where`: {"degrees": (-30, 30)} keeps the images
+    that have this parameter within these bounds. `recipe` shows the same ROIs with another recipe's variants.
+    """
+
+    def __init__(
+        self,
+        set: StrPath,
+        split: StrPath = DEFAULT,
+        part: str | None = None,
+        *,
+        families: Iterable[str] | None = None,
+        where: Mapping[str, Range] | None = None,
+        palms: Iterable[int] | None = None,
+        recipe: StrPath | Recipe | None = None,
+    ) -> None:
+        self.path, self.manifest = Path(set).absolute(), read_manifest(set)
+        self._stored = Mapped(self.path, self.manifest)
+        own = self.manifest.recipe
+        other = own if recipe is None else recipes.load(recipe)
+        self.recipe = structs.replace(own, name=other.name, variants=other.variants)
+        self.size = own.roi.size
+        self.palms = self.manifest.palms
+        self.variants = tuple(tables.table(self.recipe.variants))
+        self.split: Split | None = read_split(set, self.manifest, split) if part or split != DEFAULT else None
+        self.part = part
+
+        self._blocks = tables.blocks(self.recipe.variants)
+        self._renders = len(self.variants) > 1 and (self.manifest.lazy or other.variants != own.variants)
+        self._sources = np.array(self.manifest.photos)
+        self._labels = np.array([self.manifest.sources[index].label for index in self.manifest.photos])
+        self._selection = self._select(families, where or {}, palms)
+
+    @property
+    def photos(self) -> np.ndarray:
+        """The indices, among the manifest's sources, of the photos in this part."""
+        return self._sources[self._selection.photos]
+
+    @property
+    def photo_labels(self) -> np.ndarray:
+        """The label of each of `photos`."""
+        return self._labels[self._selection.photos]
+
+    def __len__(self) -> int:
+        return len(self._selection)
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, int]:
+        batch = self.take([operator.index(index)])
+        return batch.images[0], int(batch.labels[0])
+
+    def __getitems__(self, indices: Sequence[int]) -> list[tuple[np.ndarray, int]]:
+        """PyTorch's DataLoader fetches a whole batch through this."""
+        batch = self.take(indices)
+        return list(zip(batch.images, batch.labels.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        return f"<palmaug.Dataset {self.path.name}, {self.part or 'whole'}: {len(self):,} images>"
+
+    def take(self, indices: Sequence[int] | np.ndarray) -> Batch:
+        """The images at these indices."""
+        return self.read(*self._locate(indices))
+
+    def index(self, indices: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The labels, sources and variants at these indices, without reading a pixel."""
+        photos, variants = self._locate(indices)
+        return self._labels[photos], self._sources[photos], variants
+
+    def parameters(self, images: Sequence[int] | np.ndarray | Batch) -> dict[str, np.ndarray]:
+        """Each parameter's value in a batch's images, or in those at these indices; NaN where a family lacks it."""
+        if hasattr(images, "variant") and hasattr(images, "source"):  # also a batch of tensors
+            return self._parameters(np.searchsorted(self._sources, images.source), np.asarray(images.variant))
+        return self._parameters(*self._locate(images))
+
+    def batches(
+        self,
+        size: int,
+        shuffle: bool = True,
+        seed: int = 0,
+        epoch: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+        start: int = 0,
+        *,
+        weights: Mapping[str, float] | None = None,
+        drop_last: bool = False,
+    ) -> Iterator[Batch]:
+        """One rank's batches of one epoch, after the first `start`.
+
+        The order is a pure function of `seed` and `epoch`. A family's weight is how often each of its images comes
+        in an epoch; it is 1 unless given.
+        """
+        order = self.order(size, shuffle, seed, epoch, rank, world_size, weights, drop_last)
+        return (self.read(*batch) for batch in order.onwards(start))
+
+    def order(
+        self, size: int, shuffle: bool, seed: int, epoch: int, rank: int, world_size: int,
+        weights: Mapping[str, float] | None, drop_last: bool,
+    ) -> Epoch:  # fmt: skip
+        """The order that `batches` follows; `read` turns each of its items into a batch."""
+        groups = [(self._selection, 1.0)]
+        if weights:
+            for family, weight in weights.items():
+                if not 0 <= weight <= MAX_WEIGHT:
+                    raise PalmaugError(f"the weight of {family} is {weight}; give one from 0 to {MAX_WEIGHT:,}")
+            named = [(self._selection.of_variants(self._of([name])), weights[name]) for name in sorted(weights)]
+            groups = [(self._selection.of_variants(~self._of(weights)), 1.0), *named]
+        deal = Deal(sum(draws(groups)), operator.index(size), rank, world_size, shuffle, drop_last)
+        return Epoch(groups, deal, shuffle, seed, epoch)
+
+    def read(self, photos: np.ndarray, variants: np.ndarray) -> Batch:
+        """These variants of these photos, which are counted among all those in the set."""
+        if self._renders and variants.any():
+            from palmaug.augment.render import render
+
+            distinct, which = np.unique(photos, return_inverse=True)
+            images = np.empty((len(photos), self.size, self.size), np.uint8)
+            render(self.recipe, self._stored.gather(distinct, 0), self._keys[distinct], which, variants, images)
+        else:
+            images = self._stored.gather(photos, variants)
+        return Batch(images, self._labels[photos], self._sources[photos], variants.copy())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """No pixels travel: the copy maps the shards for itself."""
+        return {name: value for name, value in vars(self).items() if name != "_stored"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._stored = Mapped(self.path, self.manifest)
+
+    @functools.cached_property
+    def _keys(self) -> np.ndarray:
+        sources, seed = self.manifest.sources, self.manifest.seed
+        return np.array([tables.photo_key(seed, str(sources[index].sha256)) for index in self._sources])
+
+    def _locate(self, indices: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        wanted = np.asarray(indices).astype(np.int64, casting="same_kind" if len(indices) else "unsafe")
+        if len(wanted) and not -len(self) <= wanted.min() <= wanted.max() < len(self):
+            raise IndexError(f"index out of range for {len(self):,} images")
+        return self._selection.locate(wanted % max(len(self), 1))
+
+    def _parameters(self, photos: np.ndarray, variants: np.ndarray) -> dict[str, np.ndarray]:
+        return tables.parameters(self._blocks, tables.image_keys(self._keys[photos], variants), variants)
+
+    def _of(self, families: Iterable[str]) -> np.ndarray:
+        """True for the variants of these families."""
+        names = [families] if isinstance(families, str) else list(families)
+        known = dict.fromkeys(block.family for block in self._blocks)
+        if strangers := [name for name in names if name not in known]:
+            raise unknown("family", strangers[0], known)
+        return np.array([variant.family in names for variant in self.variants])
+
+    def _select(
+        self, families: Iterable[str] | None, where: Mapping[str, Range], palms: Iterable[int] | None
+    ) -> Selection:
+        if self.part not in (None, *PARTS):
+            raise unknown("part", self.part, PARTS)
+        by_image = self.split is not None and self.split.protocol == "paper"
+        wanted = np.ones(len(self._sources), bool) if palms is None else np.isin(self._labels, list(palms))
+        if self.part and not by_image:
+            wanted &= np.isin(self._sources, getattr(self.split, self.part))
+        selection = Selection(np.flatnonzero(wanted), np.arange(len(self.variants)))
+        if families is not None:
+            selection = selection.of_variants(self._of(families))
+        if where and any(block.drawn for block in self._blocks):
+            selection = selection.where(lambda photos, variants: _within(self._parameters(photos, variants), where))
+        elif where:
+            every = np.arange(len(self.variants))
+            selection = selection.of_variants(_within(self._parameters(np.zeros_like(every), every), where))
+        if self.part and self.split and by_image:
+            inside = np.zeros((len(self._sources), len(self.variants)), bool)
+            for label in np.unique(self._labels[wanted]):
+                photos = np.flatnonzero(self._labels == label)
+                hashes = [str(self.manifest.sources[index].sha256) for index in self._sources[photos]]
+                parts = paper_parts(hashes, len(self.variants), self.split.rule, self.split.seed)
+                inside[photos] = parts == PARTS.index(self.part)
+            selection = selection.where(lambda photos, variants: inside[photos, variants])
+        return selection
+
+
+def _within(parameters: dict[str, np.ndarray], where: Mapping[str, Range]) -> np.ndarray:
+    tests = []
+    for name, (low, high) in where.items():
+        if name not in parameters:
+            raise unknown("parameter", name, parameters)
+        if not low <= high:
+            raise PalmaugError(f"the range of {name} runs from {low} down to {high}; give the lower bound first")
+        values = parameters[name]
+        if name == "degrees" and math.isfinite(low):  # 350° lies between −30° and 30°
+            values = np.where((values >= low) & (values <= high), values, low + (values - low) % 360)
+        tests.append((values >= low) & (values <= high))
+    return np.logical_and.reduce(tests)
+
+
+open = Dataset
