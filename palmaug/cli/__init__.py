@@ -1,0 +1,45 @@
+"""The command line. Each command parses, calls one library function and prints."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from palmaug.cli import learn, make, use
+from palmaug.cli.console import say
+from palmaug.errors import PalmaugError
+from palmaug.version import VERSION
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+)
+for name, command in (make.COMMANDS | use.COMMANDS | learn.COMMANDS).items():
+    app.command(name)(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"palmaug {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _palmaug(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Turn raw palm photos into augmented, reproducible training sets. Start with `palmaug demo`."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="palmaug")
+    except PalmaugError as error:
+        say(f"error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)

@@ -1,0 +1,51 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import palmaug
+from palmaug.hands import write_hands
+
+settings.register_profile(
+    "quick", deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def photos(tmp_path_factory):
+    """Drawn hands, a folder a palm: 4 palms of 8 photos. Not to be changed."""
+    folder = tmp_path_factory.mktemp("photos")
+    write_hands(folder, 4, 8)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def shards(photos, tmp_path_factory):
+    """The paper's set of `photos`, in 4 shards. Not to be changed, apart from new splits."""
+    folder = tmp_path_factory.mktemp("shards")
+    palmaug.build(photos, folder, jobs=1, shard_photos=8)
+    return folder
+
+
+@pytest.fixture
+def src(photos, tmp_path):
+    """A copy of `photos` that a test may change."""
+    return shutil.copytree(photos, tmp_path / "src")
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs palmaug in a process of its own, and checks its exit status and that it shows no traceback."""
+
+    def run(*arguments, ok=True, **options):
+        command = [sys.executable, "-m", "palmaug", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+        assert "Traceback" not in result.stderr, result.stderr
+        assert (result.returncode == 0) == ok, result.stderr
+        return result
+
+    return run
