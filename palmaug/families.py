@@ -1,6 +1,6 @@
 """The variant families as a recipe names them: their parameters, units and limits. `augment` has their kernels."""
 
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, TypeAlias, TypeVar
 
 from msgspec import Meta, Struct
 
@@ -23,7 +23,7 @@ class Span(Settings, Generic[T], rename={"low": "from", "high": "to"}, omit_defa
             raise ValueError(f"`from` ({self.low}) is above `to` ({self.high})")
 
 
-Values = T | Annotated[tuple[T, ...], Meta(min_length=1)] | Span[T]
+Values: TypeAlias = T | Annotated[tuple[T, ...], Meta(min_length=1)] | Span[T]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
 Share = Annotated[float, Meta(ge=-0.5, le=0.5)]
 Factor = Annotated[float, Meta(ge=0.25, le=4)]

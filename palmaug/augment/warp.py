@@ -4,16 +4,18 @@ Pixels are counted in halves from the centre, so a matrix turned by a quarter gi
 quarters of a photo's rotations are therefore copies of one made before, their twin.
 """
 
-# mypy: disable-error-code="arg-type, assignment, call-overload"
+# mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 # Numba widens every result to 64 bits; casting it back is what lets the loops use narrow vector lanes.
 import numpy as np
 from numpy import float32, int32, uint8, uint32, uint64
 
+from palmaug.augment.turns import half_turn, quarter_turn
 from palmaug.jit import kernel
 
 BITS = 18  # fractional bits of a position
 WEIGHT_BITS = 11  # of those, the ones that weigh the neighbours
 DEPTH_BITS = 24  # fractional bits of the perspective divisor
+STRIP = 1024  # pixels resampled at a time, so that their scratch stays in the nearest cache
 TWIN, TURNS = 9, 10  # columns of the settings, after the matrix
 UNITS = np.array([[1 << (BITS - 1)] * 2 + [1 << BITS]] * 2 + [[1 << (DEPTH_BITS - 1)] * 2 + [1 << DEPTH_BITS]])
 
@@ -40,23 +42,28 @@ def warp(
     rois: np.ndarray, which: np.ndarray, table: np.ndarray, pick: np.ndarray, rows: np.ndarray, images: np.ndarray
 ) -> None:
     """Make `images[rows[k]]` from `rois[which[rows[k]]]` with the settings `table[pick[k]]`."""
-    size = rois.shape[1]
+    size, flat = rois.shape[1], images.reshape(len(images), -1)
+    lines = max(STRIP // size, 1)
     padded, quads = np.zeros((size + 3) ** 2, uint8), np.empty((size + 2) * (size + 3) - 1, uint32)
-    xs, ys = np.empty(size * size, int32), np.empty(size * size, int32)
-    cells = np.empty(size * size, uint32)
+    xs, ys, cells = np.empty(lines * size, int32), np.empty(lines * size, int32), np.empty(lines * size, uint32)
+    ramps = np.empty((3, lines * size), int32)
     made, packed = np.full(len(table), -1), -1
     for k, row in enumerate(rows):
-        setting, image = table[pick[k]], images[row].reshape(-1)
+        setting, image = table[pick[k]], flat[row]
         twin = made[setting[TWIN]] if setting[TWIN] >= 0 else -1
-        if twin >= 0 and which[twin] == which[row]:
-            _turn(images[twin].reshape(-1), size, setting[TURNS], image)
+        made[pick[k]] = row
+        if twin >= 0 and which[twin] == which[row] and setting[TURNS] == 2:
+            half_turn(flat[twin], image)
+        elif twin >= 0 and which[twin] == which[row] and size % 8 == 0:
+            quarter_turn(flat[twin].view(uint64), size // 8, image.view(uint64))
         else:
             if packed != which[row]:
                 packed = which[row]
                 _pack(rois[packed], padded, quads)
-            _locate(setting, size, xs, ys)
-            _blend(quads, size, xs, ys, cells, image)
-        made[pick[k]] = row
+            _ramps(setting, size, ramps)
+            for top in range(0, size, lines):
+                _locate(setting, size, top, ramps, xs, ys)
+                _blend(quads, size, xs, ys, cells, image[top * size : (top + lines) * size])
 
 
 @kernel
@@ -64,58 +71,66 @@ def _pack(roi: np.ndarray, padded: np.ndarray, quads: np.ndarray) -> None:
     """Put each 2×2 neighbourhood of the black-bordered ROI into one word, so that a sample takes one load."""
     size = len(roi)
     for y in range(size):
-        source, line = roi[y], padded[(y + 1) * (size + 3) + 1 :]
+        start = uint64((y + 1) * (size + 3) + 1)
         for x in range(size):
-            line[x] = source[x]
+            padded[start + uint64(x)] = roi[y, x]
     right, below, across = padded[1:], padded[size + 3 :], padded[size + 4 :]
     for k in range(len(quads)):
         quads[k] = padded[k] | right[k] << 8 | below[k] << 16 | across[k] << 24
 
 
 @kernel
-def _locate(setting: np.ndarray, size: int, xs: np.ndarray, ys: np.ndarray) -> None:
-    """Where in the ROI each pixel is sampled, from the centre, in 2^−BITS pixel."""
-    a, b, c, d, e, f, g, h, i = setting[:TWIN]
-    far, near = float32(size << BITS), int32(1 << (DEPTH_BITS - 4))
-    for y in range(size):
-        u, v, xs_row, ys_row = 1 - size, 2 * y + 1 - size, xs[y * size :], ys[y * size :]
-        x0, y0, w0 = a * u + b * v + c, d * u + e * v + f, g * u + h * v + i
-        if g == 0 and h == 0:
-            for x in range(size):
-                xs_row[x], ys_row[x] = x0 + 2 * a * x, y0 + 2 * d * x
-        else:  # one division and one product, whose results IEEE 754 fixes to the bit
-            for x in range(size):
-                shrink = float32(1 << DEPTH_BITS) / float32(max(int32(w0 + 2 * g * x), near))
-                xs_row[x] = int32(min(max(float32(int32(x0 + 2 * a * x)) * shrink, -far), far))
-                ys_row[x] = int32(min(max(float32(int32(y0 + 2 * d * x)) * shrink, -far), far))
+def _ramps(setting: np.ndarray, size: int, ramps: np.ndarray) -> None:
+    """How each row of the matrix grows from a strip's first pixel to its others."""
+    for axis in range(3 if setting[6] or setting[7] else 2):
+        ramp, across, down = ramps[axis], 2 * setting[3 * axis], 2 * setting[3 * axis + 1]
+        for x in range(size):
+            ramp[x] = across * x
+        done = size
+        while done < len(ramp):  # doubling keeps the loops long
+            rest, rise = ramp[done : 2 * done], int32(down * (done // size))
+            for k in range(len(rest)):
+                rest[k] = ramp[k] + rise
+            done *= 2
 
 
 @kernel
-def _blend(quads: np.ndarray, size: int, xs: np.ndarray, ys: np.ndarray, cells: np.ndarray, image: np.ndarray) -> None:
+def _locate(setting: np.ndarray, size: int, top: int, ramps: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> None:
+    """Where in the ROI the strip from line `top` is sampled, from the centre, in 2^−BITS pixel."""
+    a, b, c, d, e, f, g, h, i = setting[:TWIN]
+    u, v = 1 - size, 2 * top + 1 - size
+    x0, y0, w0 = int32(a * u + b * v + c), int32(d * u + e * v + f), int32(g * u + h * v + i)
+    x_ramp, y_ramp, w_ramp = ramps[0], ramps[1], ramps[2]
+    if g == 0 and h == 0:
+        for k in range(len(xs)):
+            xs[k], ys[k] = x0 + x_ramp[k], y0 + y_ramp[k]
+    else:  # one division and one product, whose results IEEE 754 fixes to the bit
+        far, near = float32(size << BITS), int32(1 << (DEPTH_BITS - 4))
+        for k in range(len(xs)):
+            shrink = float32(1 << DEPTH_BITS) / float32(max(int32(w0 + w_ramp[k]), near))
+            xs[k] = int32(min(max(float32(int32(x0 + x_ramp[k])) * shrink, -far), far))
+            ys[k] = int32(min(max(float32(int32(y0 + y_ramp[k])) * shrink, -far), far))
+
+
+@kernel
+def _lerp(start: int, end: int, weight: int) -> int:
+    return int32(int32(start << WEIGHT_BITS) + int32(int32(end - start) * weight))
+
+
+@kernel
+def _blend(quads: np.ndarray, size: int, xs: np.ndarray, ys: np.ndarray, cells: np.ndarray, strip: np.ndarray) -> None:
     """Three passes, because only the middle one cannot be vectorised."""
     centre = int32(((size + 1) << (BITS - 1)) + (1 << (BITS - WEIGHT_BITS - 1)))
-    last, stride, zero = int32((size + 1) << BITS), int32(size + 3), int32(0)
-    for k in range(len(image)):
+    last, stride, zero = int32((size + 1) << BITS), (size + 3) & 0x7FFF, int32(0)
+    for k in range(len(strip)):
         x, y = min(max(int32(xs[k] + centre), zero), last), min(max(int32(ys[k] + centre), zero), last)
-        xs[k], ys[k], cells[k] = x, y, (y >> BITS) * stride + (x >> BITS)
-    for k in range(len(image)):
+        xs[k], ys[k], cells[k] = x, y, (uint32(y) >> BITS) * stride + (uint32(x) >> BITS)
+    for k in range(len(strip)):
         cells[k] = quads[cells[k]]
-    for k in range(len(image)):
-        fx = (xs[k] >> (BITS - WEIGHT_BITS)) & ((1 << WEIGHT_BITS) - 1)
-        fy = (ys[k] >> (BITS - WEIGHT_BITS)) & ((1 << WEIGHT_BITS) - 1)
-        quad = int32(cells[k])
-        p, q, r, s = quad & 255, quad >> 8 & 255, quad >> 16 & 255, quad >> 24 & 255
-        top, low = (p << WEIGHT_BITS) + (q - p) * fx, (r << WEIGHT_BITS) + (s - r) * fx
-        image[k] = int32((top << WEIGHT_BITS) + (low - top) * fy + (1 << (2 * WEIGHT_BITS - 1))) >> (2 * WEIGHT_BITS)
-
-
-@kernel
-def _turn(source: np.ndarray, size: int, turns: int, image: np.ndarray) -> None:
-    if turns == 2:
-        for k in range(len(image)):
-            image[k] = source[uint64(len(image) - 1 - k)]
-    else:
-        for y in range(size):
-            line, column = image[y * size :], source[size - 1 - y :]
-            for x in range(size):
-                line[x] = column[uint64(x * size)]
+    for k in range(len(strip)):
+        fx = int32((xs[k] >> (BITS - WEIGHT_BITS)) & ((1 << WEIGHT_BITS) - 1))
+        fy = int32((ys[k] >> (BITS - WEIGHT_BITS)) & ((1 << WEIGHT_BITS) - 1))
+        quad = cells[k]
+        top = _lerp(int32(quad & 255), int32(quad >> 8 & 255), fx)
+        low = _lerp(int32(quad >> 16 & 255), int32(quad >> 24), fx)
+        strip[k] = int32(_lerp(top, low, fy) + (1 << (2 * WEIGHT_BITS - 1))) >> (2 * WEIGHT_BITS)
