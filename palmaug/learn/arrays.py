@@ -6,11 +6,11 @@ from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
-import xxhash
 
 from palmaug.errors import PalmaugError
 from palmaug.files import write_atomic
 from palmaug.learn.model import Arrays
+from palmaug.store.manifest import digest
 
 MAX_BYTES = 4 << 30
 NUMBER_KINDS = "biuf"
@@ -26,17 +26,17 @@ def write_arrays(path: Path, arrays: Arrays) -> str:
         raise PalmaugError(f"{path} would pass the limit of {MAX_BYTES >> 30} GiB; choose a smaller model")
     data = buffer.getvalue()
     write_atomic(path, data)
-    return xxhash.xxh3_128_hexdigest(data)
+    return digest(data)
 
 
-def read_arrays(path: Path, digest: str | None = None) -> Arrays:
+def read_arrays(path: Path, expected: str | None = None) -> Arrays:
     """The arrays of `write_arrays`. The caller says which file an error is about."""
     if not path.is_file():
         raise PalmaugError("the file is missing")
     if path.stat().st_size > MAX_BYTES:
         raise PalmaugError(f"the file passes the limit of {MAX_BYTES >> 30} GiB")
     data = path.read_bytes()
-    if digest is not None and xxhash.xxh3_128_hexdigest(data) != digest:
+    if expected is not None and digest(data) != expected:
         raise PalmaugError("the file has changed since it was written")
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:

@@ -69,7 +69,7 @@ def descend(model: Neural, job: Job) -> Effort:
                     group["lr"] = peak * one_cycle(state.step, steps)
                 pixels = model.pixels(batch.images)
                 classes = torch.from_numpy(job.classes(batch.labels)).to(model.device)
-                loss, logits = model.loss(pixels, classes, state.step / steps)
+                loss, logits = model.loss(pixels, classes, state.step / steps, batch)
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()

@@ -34,6 +34,7 @@ class Effort(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     cpu_seconds: float = 0.0
     waiting_seconds: float | None = None  # for data; known only where training goes in steps
     device: str = "cpu"
+    chosen: dict[str, float] = {}  # settings that were left open
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Job:
     train: Dataset
     originals: Dataset  # the unaugmented images of `train`
     labels: np.ndarray  # the set's label of each class, ascending
-    validate: Callable[[Model], float | None]  # accuracy in % on a fixed sample of `val`; None without that part
+    validate: Callable[..., float | None]  # (model, originals=False): % on a fixed sample of `val`, if there is one
     seed: int
     folder: Path  # the run, for checkpoints
     progress: Progress
@@ -51,6 +52,12 @@ class Job:
     def classes(self, labels: np.ndarray) -> np.ndarray:
         """The set's labels as columns of `Model.scores`."""
         return np.searchsorted(self.labels, labels)
+
+    def draw(self, per_palm: int) -> np.ndarray:
+        """The indices in `train` of so many random images of each palm, or of all that it has."""
+        order = np.random.default_rng(self.seed).permutation(len(self.train))
+        labels = self.train.index(order)[0]
+        return np.sort(np.concatenate([order[labels == label][:per_palm] for label in self.labels]))
 
     def chunks(self, data: Dataset, indices: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Images and their classes in order, a few at a time, reporting progress."""
@@ -67,6 +74,7 @@ class Model(ABC):
     """A recogniser of `palms` classes in uint8 images of shape (n, size, size)."""
 
     Settings: ClassVar[type[Settings]] = Settings
+    RECIPE: ClassVar[str | None] = None  # whose variants it trains on unless told; None: the set's own
 
     def __init__(self, settings: Any, palms: int, size: int) -> None:
         self.settings = settings

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from palmaug.dataset import Batch
 from palmaug.errors import PalmaugError
 from palmaug.learn import loop
 from palmaug.learn.model import Arrays, Effort, Job, Model, Settings, expect
@@ -52,7 +53,9 @@ class Neural(Model):
     def budget(self, job: Job) -> int:
         """Images to show in all, unless the settings say."""
 
-    def loss(self, images: torch.Tensor, classes: torch.Tensor, done: float) -> tuple[torch.Tensor, torch.Tensor]:
+    def loss(
+        self, images: torch.Tensor, classes: torch.Tensor, done: float, batch: Batch
+    ) -> tuple[torch.Tensor, torch.Tensor]:
         """A batch's mean loss and its logits. `done` is the share of the steps that have been taken."""
         logits = self.net(images)
         return nn.functional.cross_entropy(logits, classes), logits

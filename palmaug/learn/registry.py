@@ -36,7 +36,7 @@ def import_for(what: str, module: str) -> ModuleType:
         package = (error.name or "").partition(".")[0]
         if package not in EXTRA_PACKAGES:
             raise
-        raise ExtraMissing(f"{what} needs {package}; install it with: pip install 'palmaug[train]'") from None
+        raise ExtraMissing(f'{what} needs {package}; in a clone of palmaug, run: pip install ".[train]"') from None
 
 
 def model_class(name: str) -> type[Model]:

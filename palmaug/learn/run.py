@@ -2,30 +2,34 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import msgspec
 
 from palmaug.errors import PalmaugError
-from palmaug.files import read_json, write_atomic
+from palmaug.files import StrPath, check_empty, contents, read_json, to_json, write_atomic
 from palmaug.learn.arrays import read_arrays, write_arrays
 from palmaug.learn.model import Effort, Model
 from palmaug.learn.registry import model_class, parse_settings
-from palmaug.recipe import Recipe
+from palmaug.recipe import MAX_SIZE, MIN_SIZE, Input, Protocol, Recipe, Seed
+from palmaug.splits import Split, read_split
+from palmaug.store.manifest import FORMAT, MANIFEST, check_format, digest, read_manifest
 from palmaug.version import VERSION
 
-FORMAT = 1
 PLAN = "plan.json"  # written first, and gone once the run is whole
 RECORD = "run.json"  # written last, so its presence means that the run is whole
+SPLIT = "split.json"  # a copy, since the original may be a file anywhere, or be made anew
 WEIGHTS = "model.npz"
 CHECKPOINT = "checkpoint.npz"
 CURVE = "curve.csv"
 MAX_PALMS = 100_000
-MAX_SIZE_PIXELS = 1024
 
+PalmCount = Annotated[int, msgspec.Meta(ge=2, le=MAX_PALMS)]
 Label = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
@@ -34,16 +38,16 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 
     model: str
     settings: dict[str, Any]
-    seed: int
+    seed: Seed
     fingerprint: str  # of the set
     split: str
-    split_digest: str  # of the photos and images in each part, since a split's name can be given anew
-    protocol: str
+    split_digest: str
+    protocol: Protocol
     caveat: str | None
     recipe: Recipe  # the variants trained on, and the ROI's settings
-    input: Literal["raw", "roi"]
-    size: Annotated[int, msgspec.Meta(ge=1, le=MAX_SIZE_PIXELS)]
-    first_palms: Annotated[int, msgspec.Meta(ge=2, le=MAX_PALMS)] | None  # None: every palm of the set
+    input: Input
+    size: Annotated[int, msgspec.Meta(ge=MIN_SIZE, le=MAX_SIZE)]
+    first_palms: PalmCount | None  # None: every palm of the set
     palms: Annotated[list[str], msgspec.Meta(min_length=2, max_length=MAX_PALMS)]  # the name of each class
     labels: list[Label]  # the set's label of each class
 
@@ -63,10 +67,6 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     weights_digest: str
 
 
-class _Header(msgspec.Struct):
-    format: int
-
-
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -75,6 +75,28 @@ class Run:
     @property
     def plan(self) -> Plan:
         return self.record.plan
+
+    def find_set(self, moved_to: StrPath | None = None) -> Path:
+        """The folder of the set that the run was trained on, having checked that it is that set."""
+        folder = self.folder / self.record.set if moved_to is None else Path(moved_to)
+        if moved_to is None and not os.path.isfile(folder / MANIFEST):  # noqa: PTH113  (Path's raises on odd names)
+            raise PalmaugError(f"the set of the run {self.folder} is no longer at {folder}; say where it is with --set")
+        manifest = read_manifest(folder)
+        if manifest.fingerprint != self.plan.fingerprint or manifest.recipe.roi.size != self.plan.size:
+            raise PalmaugError(
+                f"the set {folder} has the fingerprint {manifest.fingerprint[:12]}, and the run {self.folder} was "
+                f"trained on {self.plan.fingerprint[:12]}; give that set with --set"
+            )
+        split = read_split(folder, manifest, self.folder / SPLIT)
+        if (digest_of(split), split.protocol, split.caveat) != (
+            self.plan.split_digest,
+            self.plan.protocol,
+            self.plan.caveat,
+        ):
+            raise PalmaugError(
+                f"{self.folder / SPLIT} is not the split that the run was trained on; copy the run again"
+            )
+        return folder
 
     def model(self) -> Model:
         """The trained model."""
@@ -87,7 +109,7 @@ class Run:
         return model
 
 
-def open_run(run: str | os.PathLike[str] | Run) -> Run:
+def open_run(run: StrPath | Run) -> Run:
     """A finished run. It needs neither its set nor its model's libraries until they are asked for."""
     if isinstance(run, Run):
         return run
@@ -96,27 +118,36 @@ def open_run(run: str | os.PathLike[str] | Run) -> Run:
         if (folder / PLAN).is_file():
             raise PalmaugError(f"the run {folder} is unfinished; repeat its `palmaug train` command to resume it")
         raise PalmaugError(f"{folder} is not a run: it has no {RECORD}; make one with `palmaug train`")
-    found = read_json(folder / RECORD, _Header, "run").format
-    if found != FORMAT:
-        raise PalmaugError(f"the run {folder} has format {found}, and this palmaug reads {FORMAT}; upgrade palmaug")
+    check_format(folder / RECORD, "run")
     return Run(folder, read_json(folder / RECORD, Record, "run"))
 
 
-def claim(folder: Path, plan: Plan) -> Run | None:
-    """Make `folder` the home of `plan`. Returns the run if it is already whole."""
+@contextlib.contextmanager
+def claim(folder: Path, plan: Plan, split: Split) -> Iterator[Run | None]:
+    """Make `folder` the home of `plan` while it trains. Gives the run if that is already whole."""
     if (folder / RECORD).is_file():
         run = open_run(folder)
         _check_same(folder, run.plan, plan)
-        return run
+        yield run
+        return
     if (folder / PLAN).is_file():
         _check_same(folder, read_json(folder / PLAN, Plan, "run's plan"), plan)
-        return None
-    # A kill during the very first write leaves that file's temporary twin, whose name contains its own.
-    if folder.exists() and (not folder.is_dir() or any(PLAN not in entry.name for entry in folder.iterdir())):
-        raise PalmaugError(f"{folder} already holds something that is not a run; give --out a new or empty folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    write_json(folder / PLAN, plan)
-    return None
+    else:
+        check_empty(folder)
+        write_atomic(folder / PLAN, to_json(plan))
+    write_atomic(folder / SPLIT, to_json(split))
+    try:
+        yield None
+    except PalmaugError:
+        # A refused setting must not hold the folder against the mended command.
+        if set(contents(folder)) == {PLAN, SPLIT}:
+            (folder / SPLIT).unlink()
+            (folder / PLAN).unlink()
+        raise
+
+
+def digest_of(split: Split) -> str:
+    return digest(msgspec.json.encode([split.protocol, split.seed, split.rule, split.train, split.val, split.test]))
 
 
 def finish(folder: Path, set_folder: Path, plan: Plan, model: Model, effort: Effort) -> Run:
@@ -128,14 +159,10 @@ def finish(folder: Path, set_folder: Path, plan: Plan, model: Model, effort: Eff
         effort=effort,
         weights_digest=write_arrays(folder / WEIGHTS, model.save()),
     )
-    write_json(folder / RECORD, record)
+    write_atomic(folder / RECORD, to_json(record))
     (folder / CHECKPOINT).unlink(missing_ok=True)
-    (folder / PLAN).unlink()
+    (folder / PLAN).unlink(missing_ok=True)
     return Run(folder, record)
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_atomic(path, msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n")
 
 
 def _check_same(folder: Path, held: Plan, asked: Plan) -> None:

@@ -1,0 +1,140 @@
+"""The commands that train and use recognisers."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from palmaug.cli.console import bars, printable, say
+from palmaug.errors import PalmaugError
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+Seed = Annotated[int, Option(metavar="N", help="Of the first weights, the order and every other draw.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="KEY=VALUE", help="Any setting of the model, such as order=100 or kernels=5,5. Repeatable."
+    ),
+]
+
+
+def train(
+    set: Annotated[Path, Argument(help="The set's folder.")],
+    model: Annotated[
+        str, Option(metavar="NAME", help="compact, compcode, cnn, ar-elm, gabor-lda, lbp-lda, mlbp-lda, pca or vnn.")
+    ],
+    out: Annotated[Path, Option(metavar="RUN", help="The run's folder. The same command again resumes it.")],
+    split: Annotated[str, Option(metavar="NAME", help="The split whose train part is used.")] = "default",
+    recipe: Annotated[
+        str | None, Option(metavar="NAME|FILE", help="Train on this recipe's variants of the ROIs.")
+    ] = None,
+    palms: Annotated[int | None, Option(metavar="N", help="Keep to the set's first N palms.")] = None,
+    seed: Seed = 0,
+    epochs: Annotated[float | None, Option(metavar="N", help="Networks: passes over the train part.")] = None,
+    images: Annotated[int | None, Option(metavar="N", help="Networks: images to show in all.")] = None,
+    batch: Annotated[int | None, Option(metavar="N", help="Networks: images a step.")] = None,
+    assignments: Assignments = None,
+) -> None:
+    """Train a recogniser on a set."""
+    from palmaug import learn
+    from palmaug.learn.registry import parse_settings
+    from palmaug.learn.report import describe_run
+
+    named = {"epochs": epochs, "images": images, "batch": batch}
+    settings = _settings(assignments) | {key: value for key, value in named.items() if value is not None}
+    parse_settings(model, settings)  # or `--set seed=1` would collide with the argument of that name
+    with bars() as progress:
+        run = learn.train(set, model, out, split, recipe, palms, seed, progress, **settings)
+    print(printable(describe_run(run)))
+
+
+def evaluate(
+    runs: Annotated[list[Path], Argument(metavar="RUN...", help="One run, or several to draw together.")],
+    recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="Test on this recipe's variants instead.")] = None,
+    set: Annotated[Path | None, Option(metavar="DIR", help="Where the run's set is now, if it has moved.")] = None,
+    part: Annotated[str, Option(metavar="test|val", help="Use val to compare settings.")] = "test",
+    sample: Annotated[int | None, Option(metavar="N", help="Test N random images, and every original.")] = None,
+    zhou: Annotated[
+        bool | None, Option(help="Zhou's tests at new angles and noise levels.  [default: where there are variants]")
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.png", help="Where to draw the runs together.  [default: in the first run]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a run: accuracy overall and by family, EER, and plots. The results are also kept in the run."""
+    from palmaug import learn
+    from palmaug.files import check_replaceable, to_json
+    from palmaug.learn import report
+    from palmaug.learn.registry import ExtraMissing
+
+    if plot:
+        check_replaceable(plot)
+    options: dict[str, Any] = {"set": set, "part": part, "sample": sample, "zhou": zhou}
+    with bars() as progress:
+        results = [learn.evaluate(run, recipe, progress=progress, **options) for run in [*map(learn.open_run, runs)]]
+    if as_json:
+        print(to_json(results if len(results) > 1 else results[0]).decode(), end="")
+        for caveat in {result.caveat for result in results if result.caveat}:
+            say(f"caution: {caveat}")
+    else:
+        print(printable("\n\n".join(map(report.describe, results))))
+    written = [report.save(result, report.file_name(result, own_recipe=recipe is None)) for result in results]
+    picture = plot or (written[0].with_name("compare.png") if len(results) > 1 else written[0].with_suffix(".png"))
+    try:
+        report.plot(results, picture)
+        written.append(picture)
+    except ExtraMissing as missing:
+        say(f"no plots: {missing}")
+    say(f"wrote {', '.join(map(str, written))}")
+
+
+def identify(
+    run: Annotated[Path, Argument(help="A trained run.")],
+    photos: Annotated[
+        list[Path], Argument(metavar="PHOTO...", help="Photos of the kind that the run's set was built from.")
+    ],
+    top: Annotated[int, Option(metavar="N", min=1, help="Palms to list for each photo.")] = 3,
+    as_json: AsJson = False,
+) -> None:
+    """Name the likeliest palms for each photo.
+
+    It ranks the palms that the run knows, so a stranger's hand gets a best palm too. It is no access control.
+    The exit status is 1 if a photo was refused.
+    """
+    from palmaug.files import to_json
+    from palmaug.learn.identify import identify as rank
+
+    results = rank(run, photos, top=top)
+    if as_json:
+        print(to_json(results).decode(), end="")
+    else:
+        for result in results:
+            ranking = ", ".join(f"{each.palm} ({each.score:.3f})" for each in result.candidates)
+            print(printable(f"{result.photo}: {f'refused: {result.refused}' if result.refused else ranking}"))
+    if refused := sum(bool(result.refused) for result in results):
+        raise PalmaugError(f"{refused} of {len(results)} photos gave no ROI")
+
+
+def _settings(assignments: list[str] | None) -> dict[str, Any]:
+    settings = {}
+    for assignment in assignments or []:
+        key, equals, text = assignment.partition("=")
+        if not equals:
+            raise PalmaugError(f"--set takes KEY=VALUE, not {assignment!r}")
+        settings[key.strip().replace("-", "_")] = _value(text)
+    return settings
+
+
+def _value(text: str) -> Any:
+    """JSON, a list without its brackets, or else a word."""
+    for spelling in (text, f"[{text}]"):
+        try:
+            return json.loads(spelling)
+        except (ValueError, RecursionError):
+            continue
+    return text
+
+
+COMMANDS = {"train": train, "eval": evaluate, "identify": identify}
