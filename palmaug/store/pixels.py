@@ -18,18 +18,16 @@ import numpy as np
 
 BLOCK = 4096  # bytes; direct writes start and end on multiples of it
 LEAST_WRITE = 1 << 20  # bytes
-BUFFERS = 3
+QUEUE_BYTES = 96 << 20  # may wait for the disk, which stalls whenever another shard is synced
 
 
 class PixelWriter:
-    """Appends up to `count` pieces of `piece` bytes to a new file, from `offset` on."""
+    """Appends up to `count` pieces of `piece` bytes to a new file, from `offset` on. It does not sync the file."""
 
     def __init__(self, path: Path, offset: int, piece: int, count: int) -> None:
         self._piece, self._at, self._filled = piece, offset, 0
-        self._buffers = deque(
-            np.frombuffer(mmap.mmap(-1, piece + LEAST_WRITE + BLOCK), np.uint8) for _ in range(BUFFERS)
-        )
-        self._writes: deque[Future[None]] = deque()
+        self._writes: deque[tuple[Future[None], np.ndarray]] = deque()
+        self._buffer = self._free_buffer()
         self._thread = ThreadPoolExecutor(1)
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o666)
         if hasattr(os, "O_DIRECT"):
@@ -40,9 +38,13 @@ class PixelWriter:
     def next_piece(self) -> np.ndarray:
         """Memory to fill with the next piece. It is the caller's until the next call."""
         if self._filled >= LEAST_WRITE:
-            self._send(self._filled - self._filled % BLOCK)
+            whole = self._filled - self._filled % BLOCK
+            rest = self._buffer[whole : self._filled].copy()
+            self._send(whole)
+            self._buffer, self._filled = self._free_buffer(), len(rest)
+            self._buffer[: len(rest)] = rest
         self._filled += self._piece
-        return self._buffers[0][self._filled - self._piece : self._filled]
+        return self._buffer[self._filled - self._piece : self._filled]
 
     def __enter__(self) -> Self:
         return self
@@ -50,25 +52,28 @@ class PixelWriter:
     def __exit__(self, error: type | None, *details: object) -> None:
         try:
             if error is None:
-                self._buffers[0][self._filled : self._filled + BLOCK] = 0
+                self._buffer[self._filled : self._filled + BLOCK] = 0
                 self._send(self._filled + -self._filled % BLOCK)
-                for write in self._writes:
+                for write, _ in self._writes:
                     write.result()
-                os.fsync(self._file)
         finally:
             self._thread.shutdown(cancel_futures=True)
             os.close(self._file)
 
+    def _free_buffer(self) -> np.ndarray:
+        length = self._piece + LEAST_WRITE + BLOCK
+        if self._writes and (self._writes[0][0].done() or len(self._writes) * length > QUEUE_BYTES):
+            write, buffer = self._writes.popleft()
+            write.result()
+            return buffer
+        memory = mmap.mmap(-1, length, mmap.MAP_PRIVATE)  # page-aligned, as direct writes need
+        with contextlib.suppress(AttributeError, OSError):  # large pages are quicker to get and to write from
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        return np.frombuffer(memory, np.uint8)
+
     def _send(self, length: int) -> None:
-        """Write the current buffer's first bytes, and carry the rest over to the next buffer."""
-        full = self._buffers[0]
-        self._writes.append(self._thread.submit(self._write, full[:length], self._at))
-        if len(self._writes) == BUFFERS:
-            self._writes.popleft().result()
-        self._buffers.rotate(-1)
-        rest = full[length : self._filled]
-        self._buffers[0][: len(rest)] = rest
-        self._at, self._filled = self._at + length, len(rest)
+        self._writes.append((self._thread.submit(self._write, self._buffer[:length], self._at), self._buffer))
+        self._at += length
 
     def _write(self, data: np.ndarray, at: int) -> None:
         while len(data):
