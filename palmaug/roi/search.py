@@ -1,52 +1,107 @@
-"""Finding the two outer finger valleys in a photo."""
+"""Finding the two outer finger valleys in a photo: guess silhouettes, pair their notches, refine the best pair."""
 
-import itertools
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 
 from palmaug.errors import PhotoRefused
+from palmaug.roi.frame import Frame
 from palmaug.roi.geometry import Point, Valleys
+from palmaug.roi.pairs import PALM, Pair, best_pair
+from palmaug.roi.refine import refine
+from palmaug.roi.seams import parted
+from palmaug.roi.silhouettes import CELL, LOGARITHM, Silhouette, brightness, silhouettes
+
+WORKING_PIXELS = 320 * 240  # every photo is searched at this area, so the time does not depend on its size
+MIN_SIDE = 48  # pixels, of the photo and of the working picture
+
+# Sums of misfits (see proportions.py).
+GOOD = 1.5  # ends the search
+BETTER = 1.0  # by how much a later, less likely silhouette must win
+DOUBTFUL = 7.0  # refused from here on
+HOPELESS = 16.0  # not even a candidate
+MAX_PARTED = 4  # silhouettes that are searched for closed fingers
+USUAL_MOVE = 0.06  # valley distances by which refining moves a valley; more lowers the confidence
+
+FINGER_BAND = (-0.7, 0.7), (0.05, 0.45)  # valley distances: skin on the palm's side, fingers and gaps on the other
+CLEARLY = 1.15  # the ratio by which one side must be the smoother
+
+BY_HAND = "or give its two valleys in the labels file"
+NO_HAND = "no hand: nothing like one stands out from the background; if this is a cropped palm, pass --input roi"
+NO_VALLEYS = f"no finger valleys: the gaps beside the index and little fingers must show; retake it, {BY_HAND}"
+OUT_OF_FRAME = "palm out of frame: too much of the palm lies beyond the photo's edge; retake it from further away"
+UNSURE = f"doubtful: the best valleys do not fit a hand; retake it, fingers spread, on a plain background, {BY_HAND}"
 
 
 def find_valleys(photo: np.ndarray) -> Valleys:
-    """The valleys of the hand in a grey or RGB photo. Raises PhotoRefused."""
-    mask = _mask(photo)
-    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    if not contours or min(mask.shape) < 32:
-        raise PhotoRefused("no hand: nothing stands out from the background")
-    outline = max(contours, key=len)[:, 0].astype(float)
-    _, radius, _, centre = cv2.minMaxLoc(cv2.distanceTransform(np.pad(mask, 1), cv2.DIST_L2, 3))
-    z = outline[:, 0] + 1j * outline[:, 1]
-    reach = max(2, round(0.3 * radius))
-    a, b = np.roll(z, reach) - z, np.roll(z, -reach) - z
-    depth = np.abs(a + b) / (2 * reach) * ((a.conj() * b).imag < 0)
-    peaks = cv2.dilate(depth[None], np.ones((1, 2 * reach + 1), np.uint8))[0]
-    found = np.flatnonzero((depth == peaks) & (depth > 0.5))
-    best, pair = 25.0, None
-    for i, j in itertools.permutations(found[:20], 2):
-        if z[i] == z[j]:
-            continue
-        palm = (complex(*centre) - (z[i] + z[j]) / 2) / (z[j] - z[i])
-        tilt = np.angle(1j * (a[i] + b[i] + a[j] + b[j]) / (z[j] - z[i]))
-        cost = (math.log(abs(z[j] - z[i]) / radius) / 0.15) ** 2 + abs((palm - 1j) / 0.25) ** 2 + (tilt / 0.25) ** 2
-        if cost < best:
-            best, pair = cost, (outline[i].tolist(), outline[j].tolist())
-    if pair is None:
-        raise PhotoRefused("no finger valleys: spread the fingers, or give the valleys in the labels file")
-    return Valleys((pair[0][0], pair[0][1]), (pair[1][0], pair[1][1]), math.exp(-best / 10))
+    """The valleys of the hand in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
+    picture = _working(photo)
+    if min(*photo.shape[:2], *picture.shape[:2]) < MIN_SIDE:
+        raise PhotoRefused("no hand: the photo is too small or too thin to show one; use the full-size photo")
+    pair = _search(picture)
+    if pair.misfit >= DOUBTFUL:
+        raise PhotoRefused(OUT_OF_FRAME if max(pair.misfits, key=pair.misfits.__getitem__) == "unseen" else UNSURE)
+    steady = refine(pair.silhouette.field, pair.frame)
+    moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
+    confidence = math.exp(-(pair.misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
+    left, right = (_rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
+    return Valleys(left, right, confidence)
 
 
 def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:
-    """Two valleys given in either order, as left and right."""
-    mask = _mask(photo)
-    dx, dy = (b[0] - a[0]) / 16, (b[1] - a[1]) / 16
-    matrix = np.array([[dx, -dy, a[0] + 16 * dy], [dy, dx, a[1] - 16 * dx]])
-    view = cv2.warpAffine(mask, matrix, (17, 33), flags=cv2.WARP_INVERSE_MAP)
-    return Valleys(b, a) if view[:16].mean() > view[17:].mean() else Valleys(a, b)
+    """Two valleys given in either order, as left and right. If the photo does not tell, the order stands.
+
+    The palm lies on the side that is in the photo, and failing that on the smoother side.
+    """
+    grey = cv2.LUT(brightness(_working(photo)), LOGARITHM)
+    first, second = (complex(*_rescale(point, photo, grey)) for point in (a, b))
+    frames = Frame(first, second), Frame(second, first)
+    given, turned = (frame.view(np.ones_like(grey), *PALM, 0.05, outside=0).mean() for frame in frames)
+    if abs(given - turned) < 0.5:
+        bands = (cv2.blur(frame.view(grey, *FINGER_BAND, 0.01).astype(np.float32), (3, 15)) for frame in frames)
+        given, turned = (1 / (1 + np.std(band[:, 6:] - band[:, :-6])) for band in bands)
+    return Valleys(b, a) if turned > CLEARLY * given else Valleys(a, b)
 
 
-def _mask(photo: np.ndarray) -> np.ndarray:
-    grey = cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY) if photo.ndim == 3 else photo
-    return cv2.threshold(cv2.blur(grey, (3, 3)), 0, 255, cv2.THRESH_OTSU)[1]
+def _search(picture: np.ndarray) -> Pair:
+    grey = brightness(picture)
+    best, any_hand = None, False
+    for silhouette in _guesses(picture, grey):
+        any_hand |= sum(silhouette.misfits.values()) < DOUBTFUL / 2
+        best = best_pair(silhouette, grey, best.misfit - BETTER if best else HOPELESS) or best
+        if best and best.misfit < GOOD:
+            break
+    if best is None or (best.misfit >= DOUBTFUL and not any_hand):
+        raise PhotoRefused(NO_VALLEYS if any_hand else NO_HAND)
+    return best
+
+
+def _guesses(picture: np.ndarray, grey: np.ndarray) -> Iterator[Silhouette]:
+    """Every silhouette as it is, and then the likeliest with their fingers parted."""
+    tried = []
+    for silhouette in silhouettes(picture):
+        yield silhouette
+        if (misfit := sum(silhouette.misfits.values())) < DOUBTFUL:
+            tried.append((misfit - silhouette.sharpness / 10, silhouette))
+    for _, silhouette in sorted(tried, key=lambda entry: entry[0])[:MAX_PARTED]:
+        yield parted(silhouette, grey)
+
+
+def _working(photo: np.ndarray) -> np.ndarray:
+    """The photo at the working area. Sampling at twice that and halving reads few pixels and still averages noise."""
+    height, width = photo.shape[:2]
+    scale = math.sqrt(WORKING_PIXELS / max(1, height * width))
+    columns, rows = (
+        CELL * min(max(1, round(side * scale / CELL)), WORKING_PIXELS // MIN_SIDE // CELL) for side in (width, height)
+    )
+    if not photo.size:
+        return np.zeros((rows, columns), np.uint8)
+    return cv2.resize(cv2.resize(photo, (2 * columns, 2 * rows)), (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _rescale(point: Point, source: np.ndarray, target: np.ndarray) -> Point:
+    """A point of one image in another size of it."""
+    x, y = point
+    return (x + 0.5) * target.shape[1] / source.shape[1] - 0.5, (y + 0.5) * target.shape[0] / source.shape[0] - 0.5

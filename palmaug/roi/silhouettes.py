@@ -1,0 +1,95 @@
+"""Guesses at which pixels are the hand. None is trusted: a hand's proportions decide between them."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from palmaug.roi.proportions import Misfits, misfits
+
+LEVELS = (-0.2, -0.6, 0.2, -0.88, 0.55)  # thresholds, likeliest first: 0 is Otsu's, ±1 the mean of either side
+CELL = 4  # working pixels in a cell of the distance map
+MIN_RADIUS = 18  # of a palm, in working pixels
+NOISE_FLOOR = 24  # grey levels under which a ratio of two brightnesses means little
+# Light multiplies, so on a logarithmic scale dim fingers stay nearer to the bright palm than to the background.
+LOGARITHM = np.rint(255 * np.log1p(np.arange(256) / NOISE_FLOOR) / np.log1p(255 / NOISE_FLOOR)).astype(np.uint8)
+SKIN_REDNESS, SKIN_SHARE = 20, 0.02  # colour counts when this share of the picture is at least this red
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Silhouette:
+    mask: np.ndarray  # 255 on the hand, else 0
+    field: np.ndarray  # what was thresholded: high on the hand
+    slope: np.ndarray  # the field's range about each pixel
+    contrast: float  # the field in the palm, less the field in the background
+    room: np.ndarray  # for each cell, the pixels from it to the nearest background
+    centre: complex  # of the largest circle in the mask
+    radius: float
+    sharpness: float
+    misfits: Misfits
+
+
+def brightness(picture: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
+
+
+def silhouettes(picture: np.ndarray) -> Iterator[Silhouette]:
+    """Each way of telling a hand from its background, at each threshold. Lazy, as the first is usually right."""
+    redness = _redness(picture) if picture.ndim == 3 else None
+    if redness is not None and np.mean(redness > SKIN_REDNESS) < SKIN_SHARE:
+        picture, redness = picture.max(axis=2), None  # tinted grey, or one band of light
+    fields = (
+        (field, cv2.morphologyEx(field, cv2.MORPH_GRADIENT, NEIGHBOURS), cv2.threshold(field, 0, 255, cv2.THRESH_OTSU))
+        for field in _fields(brightness(picture), redness)
+    )
+    for level, again in zip(LEVELS, itertools.tee(fields, len(LEVELS)), strict=True):
+        for field, slope, (otsu, above) in again:
+            side = cv2.mean(field, above if level > 0 else ~above)[0]
+            mask = cv2.threshold(field, otsu + abs(level) * (side - otsu), 255, cv2.THRESH_BINARY)[1]
+            if silhouette := _measure(mask, field, slope, level, None if redness is None else picture):
+                yield silhouette
+
+
+def _fields(grey: np.ndarray, redness: np.ndarray | None) -> Iterator[np.ndarray]:
+    yield cv2.LUT(grey, LOGARITHM)
+    if redness is not None:
+        yield redness
+    yield ~grey
+
+
+def _redness(picture: np.ndarray) -> np.ndarray:
+    """Red's lead over green and blue, only partly freed of brightness so that dark gaps count as background."""
+    red, green, blue = cv2.split(picture)
+    lead = cv2.subtract(red, cv2.addWeighted(green, 0.5, blue, 0.5, 0))
+    return cv2.divide(lead, red // 2 + 50, scale=200)
+
+
+def _measure(
+    mask: np.ndarray, field: np.ndarray, slope: np.ndarray, level: float, colour: np.ndarray | None
+) -> Silhouette | None:
+    cells = cv2.resize(mask, None, fx=1 / CELL, fy=1 / CELL)
+    solid = cv2.copyMakeBorder((cells > 100).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    room = CELL * cv2.distanceTransform(solid, cv2.DIST_L2, 5)[1:-1, 1:-1]
+    _, radius, _, (column, row) = cv2.minMaxLoc(room)
+    if radius < MIN_RADIUS:
+        return None
+    centre = complex(column + 0.5, row + 0.5) * CELL
+    palm, hand = square(centre, 0.6 * radius), square(centre, 2 * radius)
+    outline = mask[hand] - cv2.erode(mask[hand], NEIGHBOURS)
+    sharpness = cv2.mean(slope[hand], outline)[0] / (1 + cv2.mean(slope[palm])[0])
+    rim = np.concatenate([cells[0], cells[-1], cells[:, 0], cells[:, -1]])
+    measures = {"level": level, "sharpness": sharpness, "rim": np.count_nonzero(rim) / len(rim), "radius": radius}
+    if colour is not None:
+        red, green, blue, _ = cv2.mean(colour[palm])
+        measures["redness"] = (red - (green + blue) / 2) / (red + NOISE_FLOOR)
+    contrast = max(1, cv2.mean(field[palm])[0] - cv2.mean(field, ~mask)[0])
+    return Silhouette(mask, field, slope, contrast, room, centre, radius, sharpness, misfits(measures))
+
+
+def square(centre: complex, reach: float) -> tuple[slice, slice]:
+    """The rows and columns within `reach` of a point, for indexing an image."""
+    rows, columns = (slice(max(0, int(at - reach)), max(0, int(at + reach + 1))) for at in (centre.imag, centre.real))
+    return rows, columns
