@@ -128,7 +128,7 @@ def _outline(palm: int, rng: np.random.Generator, closed: bool) -> tuple[np.ndar
         start, end = roots[index] + (web * (index > 0), 0), roots[index + 1] - (web * (index < 3), 0)
         up, across = np.array([np.sin(angle), -np.cos(angle)]), np.array([np.cos(angle), np.sin(angle)])
         base, radius = (start + end) / 2, (end - start)[0] * (0.5 if closed else 0.39)
-        parts += [[start], base + (length - radius) * up + radius * arc @ np.array([across, up]), [end]]
+        parts += [start[None], base + (length - radius) * up + radius * arc @ np.array([across, up]), end[None]]
         if index < 3:
             parts.append(roots[index + 1] + web * arc)
         fingers.append(np.array([base, length * up]))

@@ -18,7 +18,7 @@ class Notch:
     tip: complex
     opening: complex  # unit vector out along the gap
     depth: float  # 0 for a straight outline, 1 for a slit
-    slope: float  # of the field, along its outline
+    slope: float  # of the field, along the softer of its two walls
 
 
 def notches(silhouette: Silhouette) -> list[Notch]:
@@ -55,5 +55,6 @@ def _along(outline: np.ndarray, reach: int, slope: np.ndarray) -> Iterator[Notch
         last, points, direction = peak, here[part], direction / abs(direction)
         height = (points / direction).real
         lowest = points[height <= height.min() + 1].tolist()
-        edge = slope[points.imag.astype(int), points.real.astype(int)].tolist()
-        yield Notch(sum(lowest) / len(lowest), direction, float(depth[part].max()), sum(edge) / len(edge))
+        walls = here[peak - reach : peak + reach]
+        softer = slope[walls.imag.astype(int), walls.real.astype(int)].reshape(2, -1).sum(axis=1).min() / reach
+        yield Notch(sum(lowest) / len(lowest), direction, float(depth[part].max()), float(softer))

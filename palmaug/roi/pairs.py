@@ -12,9 +12,10 @@ from palmaug.roi.frame import Frame, Span
 from palmaug.roi.notches import Notch, notches
 from palmaug.roi.proportions import Misfits, misfits
 from palmaug.roi.seams import darkness
-from palmaug.roi.silhouettes import CELL, MIN_RADIUS, Silhouette, square
+from palmaug.roi.silhouettes import CELL, MIN_RADIUS, NEIGHBOURS, Silhouette, square
 
 HAND, UNSEEN = 255, 128  # in a view of the mask
+EDGE, EDGE_OVER_GRAIN = 0.2, 5  # least slope of an edge: over the hand's contrast, and over the palm's slope
 UPWARD = 0.4  # least cosine between a finger gap and straight up
 FINGER_DEPTH = 0.6  # least depth of a notch that is surely between fingers
 
@@ -23,11 +24,13 @@ STEP = 0.05
 VIEW = (-1.6, 1.6), (-0.2, 1.3)
 PALM = (-0.5, 0.5), (0.2, 1.3)
 PALM_CENTRE, PALM_CENTRE_SLACK = 0.9j, 0.35
+KNUCKLES = (-1.2, 1.2), (-0.2, 0.8)
 SIDE = (0.5, 1.6), (0.25, 0.25)
 INNER_FINGER = (0.1, 0.45), (-0.15, 0.0)
 OUTER_FINGER = (0.6, 1.0), (-0.2, 0.0)
 MIDDLE_VALLEY = (-0.22, -0.02)  # y only
 PEG_CORNER = (0.0, 0.36), (-0.3, 0.25)
+ABOVE_PEG = (-0.45, -0.1)  # y only
 NEXT_VALLEY = (0.66, 1.3), (-0.3, 0.42)  # the thumb's lies lower
 PAST_VALLEY = (-0.2, 0.2), (0.1, 0.4)  # from the valley, along its own gap
 
@@ -77,8 +80,12 @@ def _gaps(left: Notch, right: Notch, found: list[Notch], silhouette: Silhouette)
     ]
     top, bottom = MIDDLE_VALLEY
     middles = [math.hypot(at.real, max(at.imag - bottom, top - at.imag, 0)) for at, _ in others]
-    corners = [at.real for at, _ in others if _within(at, *PEG_CORNER)]  # a peg leaves two notches, one to each side
-    middles += [0.1 + abs(a + b) / 2 for a, b in itertools.combinations(corners, 2) if a * b < 0]
+    # A peg leaves two notches, one to each side, with no finger between them.
+    corners = [at for at, _ in others if _within(at, *PEG_CORNER)]
+    pegs = [(a + b) / 2 for a, b in itertools.combinations(corners, 2) if a.real * b.real < 0]
+    for at in pegs:
+        if not frame.view(silhouette.mask, (at.real, at.real), ABOVE_PEG, STEP, outside=HAND).all():
+            middles.append(abs(at.real))
     return {
         "lean": abs(first + second) / 2,
         "spread": second - first,
@@ -102,7 +109,11 @@ def _surroundings(frame: Frame, silhouette: Silhouette) -> dict[str, float]:
     sides = [
         ((len(row) - len(rest)) * STEP, rest[:1] != bytes([UNSEEN])) for row, rest in zip(rows, rests, strict=True)
     ]
+    steep = max(EDGE * silhouette.contrast, EDGE_OVER_GRAIN * silhouette.grain)
+    interior = cv2.erode(view, NEIGHBOURS) == HAND
+    edges = interior & (frame.view(silhouette.slope, *VIEW, STEP, outside=0) > steep)
     return {
+        "inner edges": _share(_part(edges, *KNUCKLES)),
         "size": distance / radius,
         "bulk": radius / silhouette.radius,
         "holes": _share(palm == 0),
@@ -135,4 +146,4 @@ def _part(view: np.ndarray, x: Span, y: Span) -> np.ndarray:
 
 
 def _share(samples: np.ndarray) -> float:
-    return np.count_nonzero(samples) / samples.size
+    return int(np.count_nonzero(samples)) / samples.size

@@ -23,7 +23,7 @@ BETTER = 1.0  # by how much a later, less likely silhouette must win
 DOUBTFUL = 7.0  # refused from here on
 HOPELESS = 16.0  # not even a candidate
 MAX_PARTED = 4  # silhouettes that are searched for closed fingers
-USUAL_MOVE = 0.06  # valley distances by which refining moves a valley; more lowers the confidence
+USUAL_MOVE, MAX_MOVE = 0.06, 0.25  # valley distances by which refining moves a valley; more lowers the confidence
 
 FINGER_BAND = (-0.7, 0.7), (0.05, 0.45)  # valley distances: skin on the palm's side, fingers and gaps on the other
 CLEARLY = 1.15  # the ratio by which one side must be the smoother
@@ -45,6 +45,8 @@ def find_valleys(photo: np.ndarray) -> Valleys:
         raise PhotoRefused(OUT_OF_FRAME if max(pair.misfits, key=pair.misfits.__getitem__) == "unseen" else UNSURE)
     steady = refine(pair.silhouette.field, pair.frame)
     moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
+    if max(moves) > MAX_MOVE:
+        raise PhotoRefused(UNSURE)
     confidence = math.exp(-(pair.misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
     left, right = (_rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
     return Valleys(left, right, confidence)

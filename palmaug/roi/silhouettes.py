@@ -16,6 +16,9 @@ NOISE_FLOOR = 24  # grey levels under which a ratio of two brightnesses means li
 # Light multiplies, so on a logarithmic scale dim fingers stay nearer to the bright palm than to the background.
 LOGARITHM = np.rint(255 * np.log1p(np.arange(256) / NOISE_FLOOR) / np.log1p(255 / NOISE_FLOOR)).astype(np.uint8)
 SKIN_REDNESS, SKIN_SHARE = 20, 0.02  # colour counts when this share of the picture is at least this red
+SHADES = np.array([[1, -1, 0], [0.5, 0.5, -1], [0.05, 0.05, 0.05]])  # from RGB to two tints and a little brightness
+UNLIKE = 15  # the distance in shades at which likeness has halved
+MIDDLE = 0.15  # half the side of the picture's middle, as a share of its shorter side
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -24,6 +27,7 @@ class Silhouette:
     mask: np.ndarray  # 255 on the hand, else 0
     field: np.ndarray  # what was thresholded: high on the hand
     slope: np.ndarray  # the field's range about each pixel
+    grain: float  # the mean slope in the palm
     contrast: float  # the field in the palm, less the field in the background
     room: np.ndarray  # for each cell, the pixels from it to the nearest background
     centre: complex  # of the largest circle in the mask
@@ -43,7 +47,7 @@ def silhouettes(picture: np.ndarray) -> Iterator[Silhouette]:
         picture, redness = picture.max(axis=2), None  # tinted grey, or one band of light
     fields = (
         (field, cv2.morphologyEx(field, cv2.MORPH_GRADIENT, NEIGHBOURS), cv2.threshold(field, 0, 255, cv2.THRESH_OTSU))
-        for field in _fields(brightness(picture), redness)
+        for field in _fields(picture, redness)
     )
     for level, again in zip(LEVELS, itertools.tee(fields, len(LEVELS)), strict=True):
         for field, slope, (otsu, above) in again:
@@ -53,11 +57,24 @@ def silhouettes(picture: np.ndarray) -> Iterator[Silhouette]:
                 yield silhouette
 
 
-def _fields(grey: np.ndarray, redness: np.ndarray | None) -> Iterator[np.ndarray]:
+def _fields(picture: np.ndarray, redness: np.ndarray | None) -> Iterator[np.ndarray]:
+    grey = brightness(picture)
     yield cv2.LUT(grey, LOGARITHM)
     if redness is not None:
         yield redness
     yield ~grey
+    if redness is not None:
+        yield _likeness(picture)
+
+
+def _likeness(picture: np.ndarray) -> np.ndarray:
+    """Nearness in colour to the picture's middle, for a hand held over clutter or over something red."""
+    logarithms = cv2.LUT(picture, LOGARITHM).astype(np.float32)
+    shades = cv2.transform(logarithms, SHADES)
+    height, width = picture.shape[:2]
+    middle = shades[square(complex(width, height) / 2, MIDDLE * min(height, width))]
+    distance = np.linalg.norm(shades - np.median(middle, axis=(0, 1)), axis=2)
+    return (255 / (1 + distance / UNLIKE)).astype(np.uint8)
 
 
 def _redness(picture: np.ndarray) -> np.ndarray:
@@ -79,14 +96,15 @@ def _measure(
     centre = complex(column + 0.5, row + 0.5) * CELL
     palm, hand = square(centre, 0.6 * radius), square(centre, 2 * radius)
     outline = mask[hand] - cv2.erode(mask[hand], NEIGHBOURS)
-    sharpness = cv2.mean(slope[hand], outline)[0] / (1 + cv2.mean(slope[palm])[0])
+    grain = 1 + cv2.mean(slope[palm])[0]
+    sharpness = cv2.mean(slope[hand], outline)[0] / grain
     rim = np.concatenate([cells[0], cells[-1], cells[:, 0], cells[:, -1]])
     measures = {"level": level, "sharpness": sharpness, "rim": np.count_nonzero(rim) / len(rim), "radius": radius}
     if colour is not None:
         red, green, blue, _ = cv2.mean(colour[palm])
         measures["redness"] = (red - (green + blue) / 2) / (red + NOISE_FLOOR)
     contrast = max(1, cv2.mean(field[palm])[0] - cv2.mean(field, ~mask)[0])
-    return Silhouette(mask, field, slope, contrast, room, centre, radius, sharpness, misfits(measures))
+    return Silhouette(mask, field, slope, grain, contrast, room, centre, radius, sharpness, misfits(measures))
 
 
 def square(centre: complex, reach: float) -> tuple[slice, slice]:
