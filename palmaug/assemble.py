@@ -38,7 +38,7 @@ def assemble(plan: Plan, src: Path, files: Sequence[Path], out: Path, workers: W
             (out / PLAN).unlink()
             raise nothing_usable(sources)
         manifest = Manifest(
-            **plan.settings() | {"sources": tuple(sources)},
+            **plan.settings(sources=tuple(sources)),
             fingerprint=fingerprint(sources),
             palms=palms_of(sources),
             variants=tuple(table(plan.recipe.variants)),

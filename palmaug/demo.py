@@ -2,17 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from palmaug import learn
 from palmaug.build import build
 from palmaug.files import StrPath, check_empty, contents, new_folder, write_atomic
 from palmaug.hands import write_hands
+from palmaug.learn import Evaluation, evaluate, train
 from palmaug.preview import preview
 from palmaug.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from palmaug.learn.evaluation import Evaluation
 
 PALMS, CAPTURES = 8, 6
 MARK = ".palmaug-demo"  # lets the demo run again in its own folder
@@ -24,7 +20,7 @@ class Demo:
     set: Path
     preview: Path
     run: Path
-    evaluation: "Evaluation"
+    evaluation: Evaluation
 
 
 def demo(out: StrPath = "demo", *, progress: Progress = silent) -> Demo:
@@ -39,5 +35,5 @@ def demo(out: StrPath = "demo", *, progress: Progress = silent) -> Demo:
             write_hands(staging, PALMS, CAPTURES)
     build(photos, shards, jobs=1, progress=progress)  # one job compiles the kernels once
     preview(shards, picture)
-    learn.train(shards, "ar-elm", run, progress=progress)
-    return Demo(photos, shards, picture, run, learn.evaluate(run, progress=progress))
+    train(shards, "ar-elm", run, progress=progress)
+    return Demo(photos, shards, picture, run, evaluate(run, progress=progress))

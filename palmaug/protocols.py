@@ -63,9 +63,9 @@ def assign(sources: Sequence[Source], protocol: Protocol, rule: SplitRule, seed:
     """The part of each photo, by its index, under any protocol but `paper`."""
     if protocol == "subject":
         return _by_subject(sources, rule, seed)
-    parts = {}
+    parts: dict[int, int] = {}
     for photos in by_palm(sources).values():
-        captures = _captures(sources, photos)
+        captures = captures_of(sources, photos)
         if protocol == "session":
             first = sources[photos[0]].session
             later = [capture for capture in captures if sources[capture[0]].session != first]
@@ -87,7 +87,7 @@ def paper_parts(hashes: Sequence[str], variants: int, rule: SplitRule, seed: int
     return np.searchsorted(np.sort(keys, axis=None)[bounds - 1], keys).astype(np.uint8)
 
 
-def _captures(sources: Sequence[Source], photos: list[int]) -> list[list[int]]:
+def captures_of(sources: Sequence[Source], photos: list[int]) -> list[list[int]]:
     """A palm's photos in groups that must not be parted: one capture's bands, and copies that give one ROI."""
     groups: list[list[int]] = []
     owner: dict[object, list[int]] = {}

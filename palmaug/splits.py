@@ -59,7 +59,7 @@ def split(
         raise PalmaugError(f"{name!r} cannot name a split; use up to 64 letters, digits, dots and dashes")
     rule = checked({"protocol": protocol, "train": train, "val": val, "test": test, "first": first}, SplitRule, "split")
     manifest = read_manifest(set)
-    made = _make(manifest, name, rule, checked(seed, Seed, "seed"))  # type: ignore[arg-type]
+    made = _make(manifest, name, rule, checked(seed, Seed, "seed"))
     path = _path(set, name)
     if not path.exists():
         write_atomic(path, to_json(made))

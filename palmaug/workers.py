@@ -9,10 +9,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
 import joblib
+from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from palmaug.errors import PalmaugError
 from palmaug.version import VERSION
@@ -73,15 +75,19 @@ class Workers:
 
 @contextlib.contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Processes started in here ignore Ctrl-C for good, so that their parent alone answers it."""
-    if threading.current_thread() is not threading.main_thread():
+    """Processes started in here never see Ctrl-C, so their parent alone answers it, as soon as this ends."""
+    resource_tracker.ensure_running()  # the first start of a process does this, and unblocks the signal
+    loky_tracker.ensure_running()
+    pressed: list[int] = []
+    with contextlib.ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            handler = signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
+            restore.callback(signal.signal, signal.SIGINT, handler)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    if pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _work(
@@ -89,6 +95,7 @@ def _work(
 ) -> Any:
     if parent not in (None, os.getpid()) and not any(thread.name == __name__ for thread in threading.enumerate()):
         threading.Thread(target=_die_with, args=(parent,), name=__name__, daemon=True).start()
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # joblib limits the other libraries' threads itself
     _check_worker(*expected)
     return function(*task)
 

@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from palmaug.cli import learn, make, use
 from palmaug.cli.console import say
+from palmaug.cli.learn import COMMANDS as LEARN
+from palmaug.cli.make import COMMANDS as MAKE
+from palmaug.cli.use import COMMANDS as USE
 from palmaug.errors import PalmaugError
 from palmaug.version import VERSION
 
@@ -17,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for name, command in (make.COMMANDS | use.COMMANDS | learn.COMMANDS).items():
+for name, command in (MAKE | USE | LEARN).items():
     app.command(name)(command)
 
 

@@ -39,9 +39,7 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="Where everything goes.
     with bars() as progress:
         made = palmaug.demo(out, progress=progress)
     print(describe_set(made.set))
-    print(
-        f"AR-ELM       {made.evaluation.accuracy_originals:.1f} % of the test photos; see `palmaug eval {made.run}`"
-    )
+    print(f"AR-ELM       {made.evaluation.accuracy_originals:.1f} % of the test photos; see `palmaug eval {made.run}`")
     print(f"preview      {made.preview}")
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from palmaug.dataset import Dataset
 from palmaug.learn.model import CHUNK, Matcher, Model, best_by_class
 from palmaug.progress import Progress, silent
-from palmaug.protocols import _captures
+from palmaug.protocols import captures_of
 from palmaug.sources.survey import by_palm
 
 IMPOSTOR_SCORES = 4_000_000  # kept at most; beyond that each image meets a random few of the wrong palms
@@ -89,7 +89,7 @@ def _to_enrol(originals: Dataset) -> list[int]:
     sources, inside = originals.manifest.sources, set(originals.photos.tolist())
     chosen = []
     for photos in by_palm(sources).values():
-        captures = _captures(sources, [photo for photo in photos if photo in inside])
+        captures = captures_of(sources, [photo for photo in photos if photo in inside])
         first = [capture for capture in captures if sources[capture[0]].session == sources[captures[0][0]].session]
         if len(first) == len(captures):
             first = captures[: max(len(captures) // 2, 1)]

@@ -36,9 +36,9 @@ def by_folder(paths: Sequence[str], insist: bool) -> dict[str, Identity]:
     folders = _unwrapped(folders)
     nameless = {name for parts in set(folders.values()) for name in parts if NO_IDENTITY.fullmatch(name)}
     palms = {path: [name for name in parts if name not in nameless] for path, parts in folders.items()}
-    if any(all(HAND_FOLDER.fullmatch(name) for name in parts) for parts in palms.values()):
-        path = next(path for path, parts in palms.items() if all(HAND_FOLDER.fullmatch(name) for name in parts))
-        raise NoIdentities(f"the folder of {path} names no palm; {advice}")
+    for path, parts in palms.items():
+        if all(HAND_FOLDER.fullmatch(name) for name in parts):
+            raise NoIdentities(f"the folder of {path} names no palm; {advice}")
     if nameless and not insist:
         raise NoIdentities(
             f"folders such as {min(nameless)!r} name no palm; pass --layout folders if the other folders' names "
@@ -58,8 +58,6 @@ def _unwrapped(folders: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]
         deep = {path: parts for path, parts in folders.items() if len(parts) > 1}
         wrappers = {parts[0] for parts in folders.values()}
         if len(wrappers) > 1 or 2 * len(deep) <= len(folders):
-            return folders
-        if all(HAND_FOLDER.fullmatch(parts[1]) for parts in deep.values()):  # one person, not a wrapper
             return folders
         folders = {path: parts[1:] for path, parts in deep.items()}
 

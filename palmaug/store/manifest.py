@@ -52,13 +52,13 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def photo_bytes(self) -> int:
         return self.stored_per_photo * self.recipe.roi.size**2
 
-    def settings(self) -> dict[str, Any]:
+    def settings(self, **changes: object) -> dict[str, Any]:
         """The fields that a plan and its manifest share."""
-        return {name: getattr(self, name) for name in Plan.__struct_fields__}
+        return {name: changes.get(name, getattr(self, name)) for name in Plan.__struct_fields__}
 
     def plan(self, **changes: object) -> "Plan":
         """A plain plan like this one."""
-        return Plan(**self.settings() | changes)
+        return Plan(**self.settings(**changes))
 
     def members(self) -> dict[str, list[int]]:
         """The indices of each shard's sources, by its file name. They include photos refused while it was made."""

@@ -1,0 +1,73 @@
+"""Seconds and memory of each command and its Python twin as the number of photos grows.
+
+    python benchmarks/scale.py SCRATCH [PHOTOS ...]
+
+The photos are 50 drawn hands, made distinct by bytes after the JPEG's end. The sets are lazy, by the recipe `paper`.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from measure import PALMAUG, measure
+
+from palmaug.hands import write_hands
+
+A_PALM = 10
+
+
+def tasks(src, out):
+    """For each, the command's arguments and the same call in Python."""
+    made, manifest = out / "set", out / "set/manifest.json"
+    build = ["build", "--src", src, "--out", made, "--lazy"]
+    return {
+        "build": (build, f"build('{src}', '{made}', lazy=True)"),
+        "build again, with the review page": (
+            [*build, "--review", out / "page.html"],
+            f"build('{src}', '{made}', lazy=True, review='{out}/page.html')",
+        ),
+        "rebuild": (
+            ["rebuild", manifest, "--src", src, "--out", out / "again"],
+            f"rebuild('{manifest}', '{src}', '{out}/again')",
+        ),
+        "roi": (["roi", "--src", src, "--out", out / "rois"], f"write_rois('{src}', '{out}/rois')"),
+        "verify": (["verify", made], f"verify('{made}')"),
+        "split": (["split", made, "--protocol", "photo", "--name", "a"], f"split('{made}', 'photo', 'a')"),
+        "info": (["info", made], f"info('{made}')"),
+        "preview": (["preview", made, "--out", out / "a.png"], f"preview('{made}', '{out}/a.png')"),
+        "export": (["export", made, "--out", out / "files"], f"export('{made}', '{out}/files')"),
+        "open": (None, f"open('{made}', part='train')"),
+        "open and the first batch": (None, f"open('{made}', part='train').batches(256).__next__()"),
+    }
+
+
+def main(scratch, counts, twins_up_to=2500):
+    write_hands(scratch / "drawn", 5, A_PALM)
+    drawn, rows = [path.read_bytes() for path in sorted(scratch.glob("drawn/*/*"))], {}
+    measure(*PALMAUG, "build", "--src", scratch / "drawn", "--out", scratch / "warm", "--lazy")
+    for count in counts:
+        src, out = scratch / "src", scratch / "out"
+        for n in range(count):
+            (src / f"p{n // A_PALM}").mkdir(parents=True, exist_ok=True)
+            (src / f"p{n // A_PALM}/{n}.jpg").write_bytes(drawn[n % len(drawn)] + str(n).encode())
+        cells = {name: [] for name in tasks(src, out)}
+        for python in (False, True):
+            for name, (arguments, call) in tasks(src, out).items():
+                if arguments and not python:
+                    cells[name].append(measure(*PALMAUG, *arguments))
+                elif (arguments is None and not python) or (arguments and count <= twins_up_to):
+                    cells[name].append(measure(sys.executable, "-c", f"import palmaug; palmaug.{call}"))
+            shutil.rmtree(out, ignore_errors=True)
+        shutil.rmtree(src)
+        for name, results in cells.items():
+            seconds = " / ".join(f"{seconds:.1f}" for seconds, _ in results)
+            rows.setdefault(name, []).append(f"{seconds} s, {max(memory for _, memory in results):.0f} MB")
+    print(f"| command / Python | {' | '.join(f'{count:,} photos' for count in counts)} |\n|---|{'---|' * len(counts)}")
+    for name, cells in rows.items():
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(dir=sys.argv[1]) as folder:
+        main(Path(folder), list(map(int, sys.argv[2:])) or [10, 250, 2500, 25_000])
