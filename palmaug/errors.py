@@ -22,6 +22,10 @@ def unknown(what: str, name: object, known: Iterable[str]) -> PalmaugError:
     return PalmaugError(f"unknown {what} {name!r}; {hint}")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def some(names: Sequence[str], most: int = LISTED) -> str:
     """The first few names and how many more there are."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -8,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from palmaug.dataset import Dataset
+from palmaug.errors import counted
 from palmaug.files import StrPath, check_space, new_folder
 from palmaug.progress import Progress, silent
 from palmaug.protocols import PARTS
@@ -65,7 +66,7 @@ def export(
             f"the images are {train.size}×{train.size}, and CompNet and CCNet expect 128×128; build with --size 128"
         )
     if single := list(trained.values()).count(1):
-        notes.append(f"{single:,} palms have one training image, on which CCNet and SF2Net never return")
+        notes.append(f"{counted(single, 'palm')} with one training image, on which CCNet and SF2Net never return")
     if spaced:
         notes.append(f"a space would break the lists, so their paths are relative: run the training in {folder}")
     return Exported({part: len(data) for part, data in parts.items()}, notes)

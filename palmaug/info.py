@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from palmaug.errors import PalmaugError
+from palmaug.errors import PalmaugError, counted
 from palmaug.files import StrPath
 from palmaug.protocols import PAPER_TEST_SHARE, PARTS, sizes
 from palmaug.sources.source import Source
@@ -90,11 +90,11 @@ def split_info(manifest: Manifest, split: Split) -> SplitInfo:
         train, val, test, _ = np.sum(counts, axis=0).tolist()
         return SplitInfo(split.protocol, "images", train, val, test, [split.caveat])
     trained, _, tested = ({manifest.sources[index].label for index in getattr(split, part)} for part in PARTS)
-    notes = [f"{len(split.unused):,} photos lie in no part"] if split.unused else []
+    notes = [f"{counted(len(split.unused), 'photo')} left in no part"] if split.unused else []
     if split.protocol == "subject":
         if not (trained and tested):
             notes.append("train or test is empty; with so few people, give counts in place of shares")
     elif untested := len(trained - tested):
         lacking = "a second session" if split.protocol == "session" else "a capture to spare"
-        notes.append(f"{untested:,} of the palms only train, for want of {lacking}")
+        notes.append(f"{counted(untested, 'palm')} can only train, for want of {lacking}")
     return SplitInfo(split.protocol, "photos", len(split.train), len(split.val), len(split.test), notes)

@@ -101,7 +101,9 @@ def load(recipe: StrPath | Recipe) -> Recipe:
         table = tomllib.loads(read_text(path, "recipe", MAX_RECIPE_BYTES))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise PalmaugError(f"recipe {path} is not valid TOML: {error}") from None
-    return checked({"name": path.stem, **table}, Recipe, f"recipe {path}")
+    if not table:
+        raise PalmaugError(f"recipe {path} is empty; for ROIs without variants, use the recipe `originals`")
+    return checked(_any_case({"name": path.stem, **table}), Recipe, f"recipe {path}")
 
 
 def parse(table: dict[str, Any]) -> Recipe:
@@ -113,4 +115,13 @@ def amend(recipe: Recipe, section: str, **settings: object) -> Recipe:
     """The recipe with those of `settings` that are not None put into one of its sections."""
     table = msgspec.to_builtins(recipe)
     table[section].update({name: value for name, value in settings.items() if value is not None})
-    return checked(table, Recipe, "option")
+    return checked(_any_case(table), Recipe, "option")
+
+
+def _any_case(value: Any, key: str = "", depth: int = 5) -> Any:
+    """`hand = "Right"` can mean one thing only. No choice lies deeper than a chain's steps."""
+    if depth and isinstance(value, dict):
+        return {key: _any_case(inner, key, depth - 1) for key, inner in value.items()}
+    if depth and isinstance(value, list):
+        return [_any_case(inner, key, depth - 1) for inner in value]
+    return value.lower() if isinstance(value, str) and key in ("family", "hand", "protocol") else value

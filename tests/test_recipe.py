@@ -18,6 +18,7 @@ def test_every_shipped_recipe_loads_and_is_no_larger_than_the_papers():
         ('[roi]\nsize = "64"', "Expected `int`, got `str` - at `roi.size`"),
         ("[roi]\nsize = 4096", "roi.size"),
         ("[roi]\nside = nan", "roi.side"),
+        ("# nothing", "is empty"),
         ("[roi", "not valid TOML"),
         ('[[variants]]\nfamily = "gausian"', "gausian"),
         ('[[variants]]\nfamily = "gaussian"\nsigma = 3', "unknown key `sigma`"),
@@ -39,6 +40,13 @@ def test_a_mistake_is_named(text, message, tmp_path):
 def test_a_mistyped_name():
     with pytest.raises(PalmaugError, match="did you mean 'zhou2018'"):
         load("Zhou")
+
+
+def test_choices_in_any_letter_case(tmp_path):
+    text = '[select]\nhand = "Right"\n[[variants]]\nfamily = "CHAIN"\nsteps = [{ family = "Shift" }]'
+    (tmp_path / "mine.toml").write_text(text)
+    recipe = load(tmp_path / "mine.toml")
+    assert (recipe.select.hand, recipe.variants[0].steps[0].family) == ("right", "shift")
 
 
 def test_a_file_saved_on_windows(tmp_path):

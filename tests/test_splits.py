@@ -129,7 +129,7 @@ def test_one_picture_in_two_files_is_never_parted(tmp_path):
 def test_a_palm_with_one_capture_only_trains_and_the_summary_says_so(tmp_path, cli):
     set = build(tmp_path, ["a/1.png", "a/2.png", "b/1.png"])
     assert "b/1.png" in [source.path for source in parts(set)["train"]]
-    assert "1 of the palms only train" in cli("info", set).stdout
+    assert "1 palm can only train" in cli("info", set).stdout
 
 
 def test_the_papers_split(shards, cli):

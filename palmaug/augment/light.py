@@ -2,7 +2,7 @@
 
 # mypy: disable-error-code="arg-type, assignment, call-overload"
 import numpy as np
-from numpy import int32
+from numpy import int32, uint64
 
 from palmaug.augment.tables import DARKNESS, EXP_BITS, EXP_UNIT, HALVING, fixed
 from palmaug.jit import kernel
@@ -19,7 +19,7 @@ def lighting_settings(
 @kernel
 def lighting(images: np.ndarray, rows: np.ndarray, settings: np.ndarray, keys: np.ndarray) -> None:
     size = images.shape[1]
-    curve, lit = np.zeros(256, np.uint16), np.empty(size * size, np.uint16)
+    curve, lit, ramp = np.zeros(256, np.uint16), np.empty(size * size, np.uint16), np.empty(size, int32)
     for k, row in enumerate(rows):
         gain, gamma, x_gradient, y_gradient = settings[k]
         for level in range(1, 256):
@@ -30,10 +30,11 @@ def lighting(images: np.ndarray, rows: np.ndarray, settings: np.ndarray, keys: n
         for at in range(len(image)):
             lit[at] = curve[image[at]]
         across, down = (x_gradient << 8) // size, (y_gradient << 8) // size  # for half a pixel, in 2^−24
+        for x in range(size):
+            ramp[x] = across * (2 * x + 1 - size)
         for y in range(size):
-            line, levels = image[y * size :], lit[y * size :]
-            left = (1 << 24) + across * (1 - size) + down * (2 * y + 1 - size)
+            start, middle = uint64(y * size), int32((1 << 24) + down * (2 * y + 1 - size))
             for x in range(size):
-                factor = int32(left + 2 * across * x) >> (24 - SLOPE_BITS)
-                product = int32(levels[x] * factor + (1 << (LEVEL_BITS + SLOPE_BITS - 1)))
-                line[x] = min(max(int32(product >> (LEVEL_BITS + SLOPE_BITS)), int32(0)), int32(255))
+                factor = int32(int32(middle + ramp[x]) >> (24 - SLOPE_BITS))
+                product = int32(int32(lit[start + uint64(x)] * factor) + (1 << (LEVEL_BITS + SLOPE_BITS - 1)))
+                image[start + uint64(x)] = min(max(int32(product >> (LEVEL_BITS + SLOPE_BITS)), int32(0)), int32(255))

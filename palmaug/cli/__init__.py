@@ -1,5 +1,6 @@
 """The command line. Each command parses, calls one library function and prints."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -37,6 +38,8 @@ def _palmaug(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal need not know every letter of a palm's name
     try:
         app(prog_name="palmaug")
     except PalmaugError as error:

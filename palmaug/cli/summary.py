@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from palmaug.cli.console import printable
+from palmaug.errors import counted
 from palmaug.files import in_units
 from palmaug.info import SplitInfo, by_reason, info
 from palmaug.sources.source import Source
-from palmaug.sources.survey import Survey
+from palmaug.sources.survey import NOT_SELECTED, Survey
 from palmaug.store.manifest import Plan, read_manifest
 
 EXAMPLES = 3  # photos named for each kind of reason
@@ -22,7 +23,7 @@ def describe_set(set: Path, seconds: float | None = None) -> str:
         *_photos(read_manifest(set).sources, about.layout, about.notes),
         ("images", f"{about.images:,} of {about.size}×{about.size}, by recipe {about.recipe} with seed {about.seed}"),
         ("each photo", families),
-        ("size", f"{in_units(about.bytes)} in {about.shards:,} shards{', lazy' if about.lazy else ''}"),
+        ("size", f"{in_units(about.bytes)} in {counted(about.shards, 'shard')}{', lazy' if about.lazy else ''}"),
         *(row for name, split in about.splits.items() for row in _split(name, split)),
         ("fingerprint", about.fingerprint),
     ]
@@ -35,7 +36,7 @@ def describe_plan(plan: Plan) -> str:
         [
             *_photos(plan.sources, plan.layout, plan.notes),
             ("images", f"{count:,} of {size}×{size}, by recipe {plan.recipe.name}, if every photo gives a ROI"),
-            ("size", f"about {in_units(plan.size_on_disk())} in {len(plan.members()):,} shards"),
+            ("size", f"about {in_units(plan.size_on_disk())} in {counted(len(plan.members()), 'shard')}"),
             ("dry run", "nothing was written"),
         ]
     )
@@ -54,7 +55,10 @@ def _photos(sources: Sequence[Source], layout: str, notes: Iterable[str]) -> lis
     rows = [("photos", f"{len(used):,} used, {len(sources) - len(used):,} skipped")]
     for kind, skipped in by_reason(sources).items():
         rows.append(("", f"{len(skipped):,} {kind}"))
-        rows += [("", f"    {each.path}:{str(each.reason).partition(':')[2]}") for each in skipped[:EXAMPLES]]
+        rows += [
+            ("", f"    {each.path}:{str(each.reason).partition(':')[2]}")
+            for each in skipped[: 1 if kind == NOT_SELECTED else EXAMPLES]
+        ]
     palms = len({source.palm for source in used} - {None})
     return [*rows, ("palms", f"{palms:,}, layout {layout}"), *(("note", note) for note in notes)]
 

@@ -8,6 +8,7 @@ from typer import Argument, BadParameter, Option
 
 import palmaug
 from palmaug.cli.console import bars, say
+from palmaug.errors import counted
 
 Set = Annotated[Path, Argument(metavar="SET", help="The folder that `palmaug build` wrote.")]
 
@@ -34,7 +35,7 @@ def verify(set: Set) -> None:
     """Check every byte of a set against its manifest, and name each bad shard."""
     with bars() as progress:
         manifest = palmaug.verify(set, progress=progress)
-    print(f"ok: {len(manifest.shards):,} shards match the fingerprint {manifest.fingerprint}")
+    print(f"ok: every byte of {counted(len(manifest.shards), 'shard')} fits the fingerprint {manifest.fingerprint}")
 
 
 def preview(

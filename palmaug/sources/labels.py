@@ -13,7 +13,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from palmaug.errors import PalmaugError, some
+from palmaug.errors import PalmaugError, counted, some
 from palmaug.files import checked, read_text
 from palmaug.sources.folders import HAND_FOLDER, hand_of
 from palmaug.sources.source import Identity, number
@@ -23,6 +23,7 @@ HEADER_ROWS = 50  # the header may stand below a title, but no lower than this
 COLUMNS = ("path", *Identity.__struct_fields__)
 SYNONYMS = {"file": "path", "filename": "path", "file name": "path", "photo": "path", "image": "path", "label": "palm"}
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")  # how spreadsheets and data frames leave a cell empty
+NO_VALUE = re.compile(r"^#[\w/]+[!?]$|[\x00-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -80,14 +81,18 @@ def _labels(header: list[str], rows: Iterator[tuple[int, list[str]]], photos: "_
             raise PalmaugError(f"line {line}: {error}") from None
     if not found:
         raise PalmaugError(f"no row names a photo under the source; paths are relative to it, as in {photos.example}")
-    notes = [f"{len(strays):,} rows of the labels file name no photo: {some(strays)}"] if strays else []
+    notes = [f"no photo fits {counted(len(strays), 'row')} of the labels file: {some(strays)}"] if strays else []
     if ignored := [name[:80] for name in header if name and name not in COLUMNS]:
         notes.append(f"the labels file's columns {some(ignored)} are not used; known ones: {', '.join(COLUMNS)}")
+    if 0 < len(undated := [path for path, each in found.items() if not each.session]) < len(found):
+        notes.append(f"the labels file gives no session for {some(undated)}, so the set cannot be split by session")
     return Labels(_one_hand_a_palm(found) if "palm" in header else found, "palm" in header, notes)
 
 
 def _identity(cells: dict[str, str], needs_palm: bool) -> Identity:
     given: dict[str, object] = {name: cells[name] for name in COLUMNS[1:] if cells.get(name, "").lower() not in BLANKS}
+    if odd := [name for name in given if NO_VALUE.search(cells[name])]:
+        raise PalmaugError(f"the {odd[0]} is {cells[odd[0]][:80]!r}, a spreadsheet's error or control codes; mend it")
     if needs_palm and not cells.get("palm"):
         raise PalmaugError("the palm is empty; give one, or remove the row to leave the photo out")
     if needs_palm and "palm" not in given:

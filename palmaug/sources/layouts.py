@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from palmaug.errors import PalmaugError, some, unknown
+from palmaug.errors import PalmaugError, counted, some, unknown
 from palmaug.recipe import Hand, Input
 from palmaug.sources.folders import NoIdentities, by_folder, hand_of
 from palmaug.sources.source import Identity, number
@@ -115,5 +115,5 @@ def _folder_wins(found: Mapping[str, Identity]) -> tuple[dict[str, Identity], li
         if folder != found[path].subject
     }
     where = some(sorted({folders[path] for path in moved}))
-    note = f"{len(moved):,} photos in folder {where} are named after another person; the folder wins"
+    note = f"folder {where} holds {counted(len(moved), 'photo')} named after another person; the folder wins"
     return {**found, **moved}, [note] if moved else []

@@ -64,6 +64,7 @@ def natural(name: str) -> list[object]:
 
 
 def number(text: str) -> str:
-    """One spelling for a whole number, so that 01, 1 and 1.0 are one session; other text stays as it is."""
-    match = re.fullmatch(r"0*([0-9]+?)(?:[.,]0+)?", text)
-    return match[1] if match else text
+    """One spelling for a whole number, so that 01, 1, 1.0 and 1e+00 are one session; other text stays as it is."""
+    if re.fullmatch(r"\d{1,15}([.,]\d*)?(e\+\d\d?)?", text) and (value := float(text.replace(",", "."))).is_integer():
+        return str(int(value))
+    return text

@@ -36,6 +36,7 @@ def read(tmp_path):
         CLEAN.replace(",", " , "),
         "Our palms, 2026\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN + CLEAN,
+        CLEAN.replace(",1\n", ",1.00E+00\n").replace(",2\n", ",\uff12\n"),
         CLEAN.replace("path,palm", '"File Name",PALM').replace("left", "L").replace("right", "Right hand"),
         CLEAN.replace("day1/", "C:\\data\\DAY1\\").replace("day2/", "./day2/"),
         CLEAN.replace("day1/é", "e\u0301").replace(",1\n", ",01\n").replace(",2\n", ",2.0\n"),
@@ -67,6 +68,7 @@ def test_valleys(read, cell):
         ("path,palm,hand\nday1/b.jpg,p1,both\n", "write left or right"),
         ("path,valleys\nday1/b.jpg,1,2,3,4\n", "more cells than the header"),
         ("path,valleys\nday1/b.jpg,1 2 3\n", "x1 y1 x2 y2"),
+        ("path,palm\nday1/b.jpg,#REF!\n", "line 2: the palm is '#REF!'"),
         ("path,palm\nelsewhere.jpg,p1\n", "no row names a photo"),
     ],
 )
@@ -89,4 +91,4 @@ def test_unlisted_photos_and_rows_without_photos_are_reported(tmp_path):
     (tmp_path / "labels.csv").write_text(CLEAN + "/home/someone/gone.jpg,p3,left,1\n", "utf-8")
     found = survey(write_crops(tmp_path / "src", PATHS), Select(), None, None, tmp_path / "labels.csv", silent)
     assert [source.reason for source in found.sources] == ["not in the labels file: add a row for it", None, None]
-    assert found.notes == ["1 rows of the labels file name no photo: line 4 (gone.jpg)"]
+    assert found.notes == ["no photo fits 1 row of the labels file: line 4 (gone.jpg)"]
