@@ -27,6 +27,17 @@ def test_lazily_and_again_for_a_lost_shard(shards, photos, tmp_path, cli):
     assert snapshot(tmp_path) | {lost: before[lost]} == before
 
 
+def test_an_unfinished_build_is_not_taken_for_the_rebuild(shards, photos, tmp_path):
+    def interrupt(stage, done, total):
+        if stage == "building":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        palmaug.build(photos, tmp_path, jobs=1, progress=interrupt)
+    with pytest.raises(PalmaugError, match="unfinished set that differs: other crops"):
+        palmaug.rebuild(shards, photos, tmp_path)
+
+
 def test_missing_and_changed_photos_are_listed(shards, src, tmp_path):
     (src / "palm-001/02.jpg").unlink()
     (src / "palm-003/04.jpg").write_bytes(b"other")

@@ -61,8 +61,11 @@ def _photos_differ(old: Plan, new: Plan) -> list[str]:
         "photos that are gone": [path for path in there if path not in here],
         "changed photos": [path for path, one, other in both if one.sha256 != other.sha256],
         "photos with other labels": [path for path, one, other in both if identity(one) != identity(other)],
-        "other crops": [path for path, one, other in both if other.digest and one.digest not in (None, other.digest)],
     }
+    if any(source.digest for source in new.sources):  # a rebuild, whose outcome is fixed
+        kinds["other crops"] = [
+            path for path, one, other in both if (one.geometry, one.digest) != (other.geometry, other.digest)
+        ]
     return [f"{kind}: {some(paths, 3)}" for kind, paths in kinds.items() if paths]
 
 
