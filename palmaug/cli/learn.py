@@ -103,10 +103,10 @@ def identify(
     It ranks the palms that the run knows, so a stranger's hand gets a best palm too. It is no access control.
     The exit status is 1 if a photo was refused.
     """
+    from palmaug import learn
     from palmaug.files import to_json
-    from palmaug.learn.identify import identify as rank
 
-    results = rank(run, photos, top=top)
+    results = learn.identify(run, photos, top=top)
     if as_json:
         print(to_json(results).decode(), end="")
     else:
@@ -115,6 +115,39 @@ def identify(
             print(printable(f"{result.photo}: {f'refused: {result.refused}' if result.refused else ranking}"))
     if refused := sum(bool(result.refused) for result in results):
         raise PalmaugError(f"{refused} of {len(results)} photos gave no ROI")
+
+
+def reproduce(
+    paper: Annotated[str, Argument(metavar="zhou|ergen", help="Zhou et al.'s network, or Ergen and Tümen's AR-ELM.")],
+    src: Annotated[Path, Option(metavar="DIR", help="The photos.")],
+    out: Annotated[Path, Option(metavar="DIR", help="For the set, the runs and report.md. The same command resumes.")],
+    table: Annotated[
+        list[str] | None,
+        Option(
+            metavar="N", help="zhou: headline or 1 to 10; ergen: 1 to 3. Repeatable. Default: headline and 6 to 9; all."
+        ),
+    ] = None,
+    palms: Annotated[int | None, Option(metavar="N", help="Use the first N palms in every table.")] = None,
+    repeats: Annotated[int | None, Option(metavar="N", help="Seeds, or draws of the training photos.")] = None,
+    effort: Annotated[
+        float, Option(metavar="SHARE", help="Multiplies each network's training; 0.01 is a trial.")
+    ] = 1.0,
+    input: Annotated[str | None, Option(metavar="raw|roi", help="As for build.")] = None,
+    layout: Annotated[str | None, Option(metavar="NAME", help="As for build.")] = None,
+    labels: Annotated[Path | None, Option(metavar="CSV", help="As for build.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would run.")] = False,
+) -> None:
+    """Go from photos to a report with a paper's tables beside ours."""
+    from palmaug import learn
+    from palmaug.learn.papers.reproduction import REPORT
+
+    options: dict[str, Any] = {"input": input, "layout": layout, "labels": labels, "dry_run": dry_run}
+    options |= {"palms": palms, "repeats": repeats, "effort": effort}
+    with bars() as progress:
+        report = learn.reproduce(paper, src, out, table, announce=say, progress=progress, **options)
+    if not dry_run:
+        print(printable(report.markdown()), end="")
+        say(f"wrote {out / REPORT}")
 
 
 def _settings(assignments: list[str] | None) -> dict[str, Any]:
@@ -137,4 +170,4 @@ def _value(text: str) -> Any:
     return text
 
 
-COMMANDS = {"train": train, "eval": evaluate, "identify": identify}
+COMMANDS = {"train": train, "eval": evaluate, "identify": identify, "reproduce": reproduce}

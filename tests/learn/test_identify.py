@@ -7,7 +7,7 @@ from PIL import Image
 import palmaug
 from palmaug import learn
 from palmaug.hands import draw_hand
-from palmaug.learn.identify import identify
+from palmaug.learn.identification import identify
 
 
 @pytest.fixture(scope="module")

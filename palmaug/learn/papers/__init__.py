@@ -1,0 +1,1 @@
+"""From photos to a report with a paper's tables beside ours."""
