@@ -6,6 +6,7 @@ Each peer gets the better of 0 and 2 DataLoader workers, and is timed from its s
 read a copy of the set's first images only, since converting them all takes long; a smaller set favours them.
 """
 
+import ctypes
 import itertools
 import os
 import subprocess
@@ -86,6 +87,14 @@ def evict(folder):
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
+def pinned(paths):
+    """Hold the files in the page cache, which some systems thin out by themselves. Needs a high `ulimit -l`."""
+    maps = [np.memmap(path, mode="r") for path in paths]
+    if any(ctypes.CDLL(None).mlock(ctypes.c_void_p(each.ctypes.data), ctypes.c_size_t(each.size)) for each in maps):
+        sys.exit("cannot lock the files in memory; raise `ulimit -l`")
+    return maps
+
+
 def main(stored, lazy, scratch):
     size = palmaug.open(stored).size
 
@@ -112,7 +121,7 @@ def main(stored, lazy, scratch):
     print("| reader | images a second | workers |\n|---|---|---|")
     show("evicted: h5py", h5, (0, 2), lambda: evict(stored))
     show("evicted: palmaug", lambda _: palmaug.open(stored).batches(BATCH), before=lambda: evict(stored))
-    palmaug.verify(stored)  # reads every byte, which warms the cache
+    held = pinned([*stored.glob("*.h5"), *scratch.glob("*/*")])
     for name, peer in {"h5py": h5, "LitData": lit, "WebDataset": web}.items():
         show(name, peer, (0, 2))
     for name, folder in {"stored": stored, "lazy": lazy}.items():
@@ -124,6 +133,7 @@ def main(stored, lazy, scratch):
         )
     for folder in (stored, lazy):
         print(folder.name, subprocess.check_output([sys.executable, "-c", FIRST_BATCH, folder], text=True), end="")
+    del held
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The one way in which palmaug compiles a kernel."""
+"""How palmaug compiles its kernels."""
 
 from collections.abc import Callable
 from typing import Any
@@ -12,3 +12,8 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         return numba.njit(function, nogil=True, error_model="numpy", cache=True)
     except RuntimeError:  # a read-only install with no writable home
         return numba.njit(function, nogil=True, error_model="numpy")
+
+
+def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A helper for a kernel's inner loop, where a real call would keep the loop from being vectorised."""
+    return numba.njit(function, error_model="numpy", forceinline=True)

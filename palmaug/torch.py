@@ -82,5 +82,9 @@ class _Reader(torch.utils.data.Dataset[Any]):
 
 
 def _tensors(batch: Any) -> Batch:
-    images, *numbers = map(torch.from_numpy, batch)
-    return Batch(images[:, None], *numbers)
+    tensors = [torch.from_numpy(array) for array in batch]
+    if torch.utils.data.get_worker_info():  # handing a block of memory to the parent is slow, so they share one
+        parts = [tensor.view(torch.uint8).flatten() for tensor in reversed(tensors)]  # int64 first, to stay aligned
+        views = torch.cat(parts).split([len(part) for part in parts])
+        tensors = [view.view(old.dtype).view(old.shape) for view, old in zip(views[::-1], tensors, strict=True)]
+    return Batch(tensors[0][:, None], *tensors[1:])

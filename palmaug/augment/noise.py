@@ -5,13 +5,13 @@ import numpy as np
 from numpy import int32, uint64
 
 from palmaug.augment.tables import NORMAL, NORMAL_BITS, fixed
-from palmaug.jit import kernel
+from palmaug.jit import inlined, kernel
 from palmaug.keys import word
 
 SIGMA_BITS = 8
 NOISE_BITS = SIGMA_BITS + 12  # of sigma times a quantile
 
-_word = kernel(word)
+_word = inlined(word)
 
 
 @kernel

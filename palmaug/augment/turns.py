@@ -4,7 +4,7 @@
 import numpy as np
 from numpy import uint64
 
-from palmaug.jit import kernel
+from palmaug.jit import inlined, kernel
 
 QUADS, PAIRS, BYTES = 0x00000000FFFFFFFF, 0x0000FFFF0000FFFF, 0x00FF00FF00FF00FF  # every other one of a word's
 
@@ -15,7 +15,7 @@ def half_turn(source: np.ndarray, image: np.ndarray) -> None:
         image[k] = source[uint64(len(image) - 1 - k)]
 
 
-@kernel
+@inlined
 def _swap(upper: int, lower: int, bits: int, mask: int) -> tuple[int, int]:
     moved = ((upper >> uint64(bits)) ^ lower) & uint64(mask)
     return upper ^ (moved << uint64(bits)), lower ^ moved

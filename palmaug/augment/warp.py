@@ -10,10 +10,11 @@ import numpy as np
 from numpy import float32, int32, uint8, uint32, uint64
 
 from palmaug.augment.turns import half_turn, quarter_turn
-from palmaug.jit import kernel
+from palmaug.jit import inlined, kernel
 
 BITS = 18  # fractional bits of a position
 WEIGHT_BITS = 11  # of those, the ones that weigh the neighbours
+WEIGHT_MASK = (1 << WEIGHT_BITS) - 1
 DEPTH_BITS = 24  # fractional bits of the perspective divisor
 STRIP = 1024  # pixels resampled at a time, so that their scratch stays in the nearest cache
 TWIN, TURNS = 9, 10  # columns of the settings, after the matrix
@@ -45,7 +46,7 @@ def warp(
     size, flat = rois.shape[1], images.reshape(len(images), -1)
     lines = max(STRIP // size, 1)
     padded, quads = np.zeros((size + 3) ** 2, uint8), np.empty((size + 2) * (size + 3) - 1, uint32)
-    xs, ys, cells = np.empty(lines * size, int32), np.empty(lines * size, int32), np.empty(lines * size, uint32)
+    cells, weights = np.empty(lines * size, uint32), np.empty(lines * size, uint32)
     ramps = np.empty((3, lines * size), int32)
     made, packed = np.full(len(table), -1), -1
     for k, row in enumerate(rows):
@@ -62,8 +63,8 @@ def warp(
                 _pack(rois[packed], padded, quads)
             _ramps(setting, size, ramps)
             for top in range(0, size, lines):
-                _locate(setting, size, top, ramps, xs, ys)
-                _blend(quads, size, xs, ys, cells, image[top * size : (top + lines) * size])
+                _locate(setting, size, top, ramps, cells, weights)
+                _blend(quads, cells, weights, image[top * size : (top + lines) * size])
 
 
 @kernel
@@ -94,42 +95,48 @@ def _ramps(setting: np.ndarray, size: int, ramps: np.ndarray) -> None:
             done *= 2
 
 
+@inlined
+def _place(x: int, y: int, size: int) -> tuple[int, int]:
+    """From a position about the centre to its cell among the quads, and its two weights in the halves of a word."""
+    centre = int32(((size + 1) << (BITS - 1)) + (1 << (BITS - WEIGHT_BITS - 1)))
+    last, zero = int32((size + 1) << BITS), int32(0)
+    x, y = uint32(min(max(int32(x + centre), zero), last)), uint32(min(max(int32(y + centre), zero), last))
+    fx, fy = uint32(x >> (BITS - WEIGHT_BITS) & WEIGHT_MASK), uint32(y >> (BITS - WEIGHT_BITS) & WEIGHT_MASK)
+    return uint32(uint32(y >> BITS) * ((size + 3) & 0x7FFF) + uint32(x >> BITS)), uint32(fx | uint32(fy << 16))
+
+
 @kernel
-def _locate(setting: np.ndarray, size: int, top: int, ramps: np.ndarray, xs: np.ndarray, ys: np.ndarray) -> None:
-    """Where in the ROI the strip from line `top` is sampled, from the centre, in 2^−BITS pixel."""
+def _locate(
+    setting: np.ndarray, size: int, top: int, ramps: np.ndarray, cells: np.ndarray, weights: np.ndarray
+) -> None:
+    """Where in the ROI the strip from line `top` is sampled."""
     a, b, c, d, e, f, g, h, i = setting[:TWIN]
     u, v = 1 - size, 2 * top + 1 - size
     x0, y0, w0 = int32(a * u + b * v + c), int32(d * u + e * v + f), int32(g * u + h * v + i)
     x_ramp, y_ramp, w_ramp = ramps[0], ramps[1], ramps[2]
     if g == 0 and h == 0:
-        for k in range(len(xs)):
-            xs[k], ys[k] = x0 + x_ramp[k], y0 + y_ramp[k]
+        for k in range(len(cells)):
+            cells[k], weights[k] = _place(int32(x0 + x_ramp[k]), int32(y0 + y_ramp[k]), size)
     else:  # one division and one product, whose results IEEE 754 fixes to the bit
         far, near = float32(size << BITS), int32(1 << (DEPTH_BITS - 4))
-        for k in range(len(xs)):
+        for k in range(len(cells)):
             shrink = float32(1 << DEPTH_BITS) / float32(max(int32(w0 + w_ramp[k]), near))
-            xs[k] = int32(min(max(float32(int32(x0 + x_ramp[k])) * shrink, -far), far))
-            ys[k] = int32(min(max(float32(int32(y0 + y_ramp[k])) * shrink, -far), far))
+            x = int32(min(max(float32(int32(x0 + x_ramp[k])) * shrink, -far), far))
+            y = int32(min(max(float32(int32(y0 + y_ramp[k])) * shrink, -far), far))
+            cells[k], weights[k] = _place(x, y, size)
 
 
-@kernel
+@inlined
 def _lerp(start: int, end: int, weight: int) -> int:
     return int32(int32(start << WEIGHT_BITS) + int32(int32(end - start) * weight))
 
 
 @kernel
-def _blend(quads: np.ndarray, size: int, xs: np.ndarray, ys: np.ndarray, cells: np.ndarray, strip: np.ndarray) -> None:
-    """Three passes, because only the middle one cannot be vectorised."""
-    centre = int32(((size + 1) << (BITS - 1)) + (1 << (BITS - WEIGHT_BITS - 1)))
-    last, stride, zero = int32((size + 1) << BITS), (size + 3) & 0x7FFF, int32(0)
-    for k in range(len(strip)):
-        x, y = min(max(int32(xs[k] + centre), zero), last), min(max(int32(ys[k] + centre), zero), last)
-        xs[k], ys[k], cells[k] = x, y, (uint32(y) >> BITS) * stride + (uint32(x) >> BITS)
-    for k in range(len(strip)):
+def _blend(quads: np.ndarray, cells: np.ndarray, weights: np.ndarray, strip: np.ndarray) -> None:
+    for k in range(len(strip)):  # a pass of its own, as it alone cannot be vectorised
         cells[k] = quads[cells[k]]
     for k in range(len(strip)):
-        fx = int32((xs[k] >> (BITS - WEIGHT_BITS)) & ((1 << WEIGHT_BITS) - 1))
-        fy = int32((ys[k] >> (BITS - WEIGHT_BITS)) & ((1 << WEIGHT_BITS) - 1))
+        fx, fy = int32(weights[k] & WEIGHT_MASK), int32(weights[k] >> 16)
         quad = cells[k]
         top = _lerp(int32(quad & 255), int32(quad >> 8 & 255), fx)
         low = _lerp(int32(quad >> 16 & 255), int32(quad >> 24), fx)

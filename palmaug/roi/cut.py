@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from palmaug.jit import kernel
+from palmaug.jit import inlined, kernel
 from palmaug.roi.geometry import UNIT, Geometry
 
 RED, GREEN, BLUE = 19595, 38470, 7471  # ITU-R BT.601 luma, in 1/65536
@@ -31,7 +31,7 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int) -> np.ndarray:
     return roi
 
 
-@kernel
+@inlined
 def _grey(flat: np.ndarray, at: int, colour: bool) -> int:
     if colour:
         at = np.uint32(3 * at)  # type: ignore[assignment]

@@ -13,6 +13,7 @@ from palmaug.store.manifest import Manifest
 from palmaug.store.verify import REMEDY, glance
 
 MAP_FIXED = 0x10  # on Linux, macOS and the BSDs
+COLD_ONE_IN = 64  # waiting for one image costs about as much as asking ahead for this many
 
 # Python's own mmap holds a descriptor for each file, and a set may have more shards than a process may open files.
 _libc = ctypes.CDLL(None, use_errno=True)
@@ -39,6 +40,7 @@ class Mapped:
         self._images = np.ndarray(
             places[-1] - self._image_bytes + 1, f"V{self._image_bytes}", self._space, strides=(1,)
         )
+        self._bytes = np.frombuffer(self._space, np.uint8)
         starts = []
         for shard, place in zip(manifest.shards, places, strict=False):
             _map(folder / shard.file, shard.bytes, self._images.ctypes.data + place)
@@ -50,13 +52,14 @@ class Mapped:
     def gather(self, photos: np.ndarray, variants: np.ndarray | int) -> np.ndarray:
         """A new (n, size, size) array."""
         starts = self._starts[photos] + variants * self._image_bytes
-        before = _disk_reads()
+        before = _pages_read()
         if self._cold:  # ask for all at once, so that the disk has many reads in flight
             for start in starts.tolist():
                 lead = start % mmap.PAGESIZE
                 self._space.madvise(mmap.MADV_WILLNEED, start - lead, lead + self._image_bytes)
+        self._bytes[starts]  # touching them all first lets the CPU look up their pages side by side
         images = self._images[starts]
-        self._cold = _disk_reads() != before
+        self._cold = (_pages_read() - before) * COLD_ONE_IN > len(starts)
         return images.view(np.uint8).reshape(-1, self._size, self._size)
 
 
@@ -66,6 +69,6 @@ def _map(path: Path, length: int, address: int) -> None:
             raise PalmaugError(f"cannot map {path} into memory: {os.strerror(ctypes.get_errno())}")
 
 
-def _disk_reads() -> int:
+def _pages_read() -> int:
     usage = resource.getrusage(resource.RUSAGE_SELF)
-    return usage.ru_inblock + usage.ru_majflt
+    return max(usage.ru_inblock * 512 // mmap.PAGESIZE, usage.ru_majflt)
