@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from palmaug import recipe as recipes
-from palmaug.assemble import assemble, check_room
 from palmaug.errors import PalmaugError
 from palmaug.files import StrPath, check_outside, checked
-from palmaug.job import try_crops
+from palmaug.making.assemble import assemble, check_room
+from palmaug.making.job import try_crops
+from palmaug.making.workers import Workers
 from palmaug.progress import Progress, silent
 from palmaug.protocols import protocol_for
 from palmaug.recipe import Count, Hand, Input, Recipe, Seed
@@ -17,7 +18,6 @@ from palmaug.sources.source import Source
 from palmaug.sources.survey import nothing_usable, survey
 from palmaug.store.folder import earlier
 from palmaug.store.manifest import Plan
-from palmaug.workers import Workers
 
 SHARD_BYTES, MAX_SHARD_PHOTOS = 128 << 20, 64  # small enough to keep every job busy to the end
 SAMPLE_PHOTOS = 24  # tried before anything is written

@@ -1,7 +1,5 @@
 """Reading a set: by index, or in batches."""
 
-import functools
-import math
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,19 +9,16 @@ import numpy as np
 from msgspec import structs
 
 from palmaug import recipe as recipes
-from palmaug import variants as tables
-from palmaug.epoch import MAX_WEIGHT, Epoch, draws
 from palmaug.errors import PalmaugError, unknown
 from palmaug.files import StrPath
-from palmaug.order import Deal
-from palmaug.protocols import PARTS, paper_parts
+from palmaug.protocols import PARTS
 from palmaug.recipe import Recipe
-from palmaug.selection import Selection
 from palmaug.splits import DEFAULT, Split, read_split
 from palmaug.store.manifest import read_manifest
 from palmaug.store.mapped import Mapped
-
-Range = tuple[float, float]
+from palmaug.stream.catalogue import Catalogue, Ranges
+from palmaug.stream.epoch import MAX_WEIGHT, Epoch, draws
+from palmaug.stream.order import Deal
 
 
 class Batch(NamedTuple):
@@ -48,10 +43,12 @@ class Dataset:
         part: str | None = None,
         *,
         families: Iterable[str] | None = None,
-        where: Mapping[str, Range] | None = None,
+        where: Ranges | None = None,
         palms: Iterable[int] | None = None,
         recipe: StrPath | Recipe | None = None,
     ) -> None:
+        if part not in (None, *PARTS):
+            raise unknown("part", part, PARTS)
         self.path, self.manifest = Path(set).absolute(), read_manifest(set)
         self._stored = Mapped(self.path, self.manifest)
         own = self.manifest.recipe
@@ -59,25 +56,24 @@ class Dataset:
         self.recipe = structs.replace(own, name=other.name, variants=other.variants)
         self.size = own.roi.size
         self.palms = self.manifest.palms
-        self.variants = tuple(tables.table(self.recipe.variants))
         self.split: Split | None = read_split(set, self.manifest, split) if part or split != DEFAULT else None
         self.part = part
-
-        self._blocks = tables.blocks(self.recipe.variants)
-        self._renders = len(self.variants) > 1 and (self.manifest.lazy or other.variants != own.variants)
-        self._sources = np.array(self.manifest.photos)
-        self._labels = np.array([self.manifest.sources[index].label for index in self.manifest.photos])
-        self._selection = self._select(families, where or {}, palms)
+        self._catalogue = Catalogue(self.manifest, self.recipe)
+        self.variants = self._catalogue.variants
+        self._renders = self.manifest.lazy or other.variants != own.variants
+        self._selection = self._catalogue.select(
+            (self.split, part) if self.split and part else None, families, where, palms
+        )
 
     @property
     def photos(self) -> np.ndarray:
         """The indices, among the manifest's sources, of the photos in this part."""
-        return self._sources[self._selection.photos]
+        return self._catalogue.sources[self._selection.photos]
 
     @property
     def photo_labels(self) -> np.ndarray:
         """The label of each of `photos`."""
-        return self._labels[self._selection.photos]
+        return self._catalogue.labels[self._selection.photos]
 
     def __len__(self) -> int:
         return len(self._selection)
@@ -101,13 +97,15 @@ class Dataset:
     def index(self, indices: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The labels, sources and variants at these indices, without reading a pixel."""
         photos, variants = self._locate(indices)
-        return self._labels[photos], self._sources[photos], variants
+        return self._catalogue.labels[photos], self._catalogue.sources[photos], variants
 
     def parameters(self, images: Sequence[int] | np.ndarray | Batch) -> dict[str, np.ndarray]:
         """Each parameter's value in a batch's images, or in those at these indices; NaN where a family lacks it."""
         if hasattr(images, "variant") and hasattr(images, "source"):  # also a batch of tensors
-            return self._parameters(np.searchsorted(self._sources, images.source), np.asarray(images.variant))
-        return self._parameters(*self._locate(images))
+            return self._catalogue.parameters(
+                np.searchsorted(self._catalogue.sources, images.source), np.asarray(images.variant)
+            )
+        return self._catalogue.parameters(*self._locate(images))
 
     def batches(
         self,
@@ -140,8 +138,10 @@ class Dataset:
             for family, weight in weights.items():
                 if not 0 <= weight <= MAX_WEIGHT:
                     raise PalmaugError(f"the weight of {family} is {weight}; give one from 0 to {MAX_WEIGHT:,}")
-            named = [(self._selection.of_variants(self._of([name])), weights[name]) for name in sorted(weights)]
-            groups = [(self._selection.of_variants(~self._of(weights)), 1.0), *named]
+            named = [
+                (self._selection.of_variants(self._catalogue.of([name])), weights[name]) for name in sorted(weights)
+            ]
+            groups = [(self._selection.of_variants(~self._catalogue.of(weights)), 1.0), *named]
         deal = Deal(sum(draws(groups)), operator.index(size), rank, world_size, shuffle, drop_last)
         return Epoch(groups, deal, shuffle, seed, epoch)
 
@@ -152,10 +152,12 @@ class Dataset:
 
             distinct, which = np.unique(photos, return_inverse=True)
             images = np.empty((len(photos), self.size, self.size), np.uint8)
-            render(self.recipe, self._stored.gather(distinct, 0), self._keys[distinct], which, variants, images)
+            render(
+                self.recipe, self._stored.gather(distinct, 0), self._catalogue.keys[distinct], which, variants, images
+            )
         else:
             images = self._stored.gather(photos, variants)
-        return Batch(images, self._labels[photos], self._sources[photos], variants.copy())
+        return Batch(images, self._catalogue.labels[photos], self._catalogue.sources[photos], variants.copy())
 
     def __getstate__(self) -> dict[str, Any]:
         """No pixels travel: the copy maps the shards for itself."""
@@ -165,68 +167,11 @@ class Dataset:
         vars(self).update(state)
         self._stored = Mapped(self.path, self.manifest)
 
-    @functools.cached_property
-    def _keys(self) -> np.ndarray:
-        sources, seed = self.manifest.sources, self.manifest.seed
-        return np.array([tables.photo_key(seed, str(sources[index].sha256)) for index in self._sources])
-
     def _locate(self, indices: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         wanted = np.asarray(indices).astype(np.int64, casting="same_kind" if len(indices) else "unsafe")
         if len(wanted) and not -len(self) <= wanted.min() <= wanted.max() < len(self):
             raise IndexError(f"index out of range for {len(self):,} images")
         return self._selection.locate(wanted % max(len(self), 1))
-
-    def _parameters(self, photos: np.ndarray, variants: np.ndarray) -> dict[str, np.ndarray]:
-        return tables.parameters(self._blocks, tables.image_keys(self._keys[photos], variants), variants)
-
-    def _of(self, families: Iterable[str]) -> np.ndarray:
-        """True for the variants of these families."""
-        names = [families] if isinstance(families, str) else list(families)
-        known = dict.fromkeys(block.family for block in self._blocks)
-        if strangers := [name for name in names if name not in known]:
-            raise unknown("family", strangers[0], known)
-        return np.array([variant.family in names for variant in self.variants])
-
-    def _select(
-        self, families: Iterable[str] | None, where: Mapping[str, Range], palms: Iterable[int] | None
-    ) -> Selection:
-        if self.part not in (None, *PARTS):
-            raise unknown("part", self.part, PARTS)
-        by_image = self.split is not None and self.split.protocol == "paper"
-        wanted = np.ones(len(self._sources), bool) if palms is None else np.isin(self._labels, list(palms))
-        if self.part and not by_image:
-            wanted &= np.isin(self._sources, getattr(self.split, self.part))
-        selection = Selection(np.flatnonzero(wanted), np.arange(len(self.variants)))
-        if families is not None:
-            selection = selection.of_variants(self._of(families))
-        if where and any(block.drawn for block in self._blocks):
-            selection = selection.where(lambda photos, variants: _within(self._parameters(photos, variants), where))
-        elif where:
-            every = np.arange(len(self.variants))
-            selection = selection.of_variants(_within(self._parameters(np.zeros_like(every), every), where))
-        if self.part and self.split and by_image:
-            inside = np.zeros((len(self._sources), len(self.variants)), bool)
-            for label in np.unique(self._labels[wanted]):
-                photos = np.flatnonzero(self._labels == label)
-                hashes = [str(self.manifest.sources[index].sha256) for index in self._sources[photos]]
-                parts = paper_parts(hashes, len(self.variants), self.split.rule, self.split.seed)
-                inside[photos] = parts == PARTS.index(self.part)
-            selection = selection.where(lambda photos, variants: inside[photos, variants])
-        return selection
-
-
-def _within(parameters: dict[str, np.ndarray], where: Mapping[str, Range]) -> np.ndarray:
-    tests = []
-    for name, (low, high) in where.items():
-        if name not in parameters:
-            raise unknown("parameter", name, parameters)
-        if not low <= high:
-            raise PalmaugError(f"the range of {name} runs from {low} down to {high}; give the lower bound first")
-        values = parameters[name]
-        if name == "degrees" and math.isfinite(low):  # 350° lies between −30° and 30°
-            values = np.where((values >= low) & (values <= high), values, low + (values - low) % 360)
-        tests.append((values >= low) & (values <= high))
-    return np.logical_and.reduce(tests)
 
 
 open = Dataset

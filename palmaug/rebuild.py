@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from palmaug.assemble import assemble, check_room
 from palmaug.errors import PalmaugError, some
 from palmaug.files import StrPath, check_outside
+from palmaug.making.assemble import assemble, check_room
+from palmaug.making.workers import Workers
 from palmaug.progress import Progress, silent
 from palmaug.protocols import protocol_for
 from palmaug.sources.scan import find_photos, hash_files
 from palmaug.store.folder import earlier
 from palmaug.store.manifest import MANIFEST, Manifest, Plan, read_plan
-from palmaug.workers import Workers
 
 LISTED = 100  # missing or changed photos that the error names
 

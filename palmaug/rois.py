@@ -11,12 +11,12 @@ from PIL import Image
 from palmaug import recipe as recipes
 from palmaug.files import StrPath, check_empty, check_outside, new_folder, to_json
 from palmaug.keys import key_of
+from palmaug.making.workers import Workers
 from palmaug.progress import Progress, silent
 from palmaug.recipe import Recipe, Roi
 from palmaug.review import check_review, write_review
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
-from palmaug.workers import Workers
 
 TASK_PHOTOS = 32
 MAX_NAME_BYTES = 200

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from palmaug.dataset import Dataset
-from palmaug.epoch import Epoch
+from palmaug.stream.epoch import Epoch
 
 try:
     import torch

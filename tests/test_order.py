@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from palmaug.order import Deal, permute
+from palmaug.stream.order import Deal, permute
 
 
 @given(st.integers(0, 3000), st.integers(0, 2**64 - 1))

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from palmaug.errors import PalmaugError, some
 from palmaug.files import cannot_write, check_space, publish, to_json, write_atomic
-from palmaug.job import write_pixels
+from palmaug.making.job import write_pixels
+from palmaug.making.workers import Workers
 from palmaug.progress import Progress
 from palmaug.sources.source import Source
 from palmaug.sources.survey import nothing_usable
@@ -16,7 +17,6 @@ from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan, Shard, finger
 from palmaug.store.shard import pixel_offset, recall, seal
 from palmaug.store.verify import glance
 from palmaug.variants import table
-from palmaug.workers import Workers
 
 Finished = dict[str, tuple[Shard, list[Source]]]
 

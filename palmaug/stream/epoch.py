@@ -9,8 +9,8 @@ import numpy as np
 
 from palmaug.errors import PalmaugError
 from palmaug.keys import key_of
-from palmaug.order import Deal, permute
-from palmaug.selection import Selection
+from palmaug.stream.order import Deal, permute
+from palmaug.stream.selection import Selection
 
 PLANNED_IMAGES = 1 << 14  # whose order is worked out at a time
 MAX_WEIGHT = 10_000

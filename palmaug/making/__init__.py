@@ -1,0 +1,1 @@
+"""What `build` and `rebuild` stand on: turning a plan into shards, on any workers."""
