@@ -97,9 +97,10 @@ def load(recipe: StrPath | Recipe) -> Recipe:
     path = names.get(str(recipe), Path(recipe))
     if not path.suffix and not path.is_file():
         raise unknown("recipe", str(recipe), names)
+    text = read_text(path, "recipe", MAX_RECIPE_BYTES)
     try:
-        table = tomllib.loads(read_text(path, "recipe", MAX_RECIPE_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise PalmaugError(f"recipe {path} is not valid TOML: {error}") from None
     if not table:
         raise PalmaugError(f"recipe {path} is empty; for ROIs without variants, use the recipe `originals`")

@@ -18,6 +18,7 @@ def test_every_shipped_recipe_loads_and_is_no_larger_than_the_papers():
         ('[roi]\nsize = "64"', "Expected `int`, got `str` - at `roi.size`"),
         ("[roi]\nsize = 4096", "roi.size"),
         ("[roi]\nside = nan", "roi.side"),
+        ("size = " + "9" * 5000, "not valid TOML"),
         ("# nothing", "is empty"),
         ("[roi", "not valid TOML"),
         ('[[variants]]\nfamily = "gausian"', "gausian"),

@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,7 +20,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for name, command in (MAKE | USE | LEARN).items():
+COMMANDS: dict[str, Any] = {**MAKE, **USE, **LEARN}
+for name, command in COMMANDS.items():
     app.command(name)(command)
 
 

@@ -1,0 +1,67 @@
+"""The wheel, outside the checkout and without extras."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+EXTRAS = ["torch", "sklearn", "skimage", "matplotlib", "distributed", "dask", "statsmodels"]
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The environment of a user who has the wheel's files, and in which importing an extra fails."""
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
+    site = folder / "site"
+    zipfile.ZipFile(next(folder.glob("*.whl"))).extractall(site)
+    (site / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({EXTRAS}))\n")
+    return os.environ | {"PYTHONPATH": str(site)}
+
+
+def test_the_readmes_commands_and_example(installed, cli, tmp_path):
+    """On drawn hands that are named as CASIA's."""
+    assert "preview" in cli("demo", env=installed, cwd=tmp_path).stdout
+    for n, photo in enumerate(sorted(tmp_path.glob("demo/photos/*/*"))[:24]):
+        person = f"{n // 6 + 1:04}"
+        (tmp_path / "CASIA" / person).mkdir(parents=True, exist_ok=True)
+        (tmp_path / f"CASIA/{person}/{person}_m_r_{n % 6 + 1:02}.jpg").hardlink_to(photo)
+    made = cli(
+        "build", "--src", "CASIA", "--out", "zhou", "--recipe", "zhou2018", "--lazy", env=installed, cwd=tmp_path
+    )
+    assert "18,000 of 64×64" in made.stdout
+
+    readme = (ROOT / "README.md").read_text()
+    commands = [shlex.split(line, comments=True)[1:] for line in readme.splitlines() if line.startswith("palmaug ")]
+    assert len(commands) >= 5
+    for command in commands:
+        if command[0] in ("train", "eval", "identify"):  # these need the extra `train`
+            cli(*command, *(("--images", 2000) if command[0] == "train" else ()), cwd=tmp_path)
+        else:
+            cli(*command, env=installed, cwd=tmp_path)
+    for page in (readme, (ROOT / "docs/format.md").read_text(), (ROOT / "docs/streaming.md").read_text()):
+        examples = [block.split("```")[0] for block in page.split("```python\n")[1:]]
+        subprocess.run([sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, check=True)
+
+
+def test_a_read_only_install_with_no_writable_home(installed, photos, cli, tmp_path):
+    site = Path(
+        shutil.copytree(installed["PYTHONPATH"], tmp_path / "site", ignore=shutil.ignore_patterns("__pycache__"))
+    )
+    for package in [path.parent for path in site.rglob("__init__.py")]:
+        (package / "__pycache__").touch()  # stops root too, which permissions would not
+    environment = installed | {"PYTHONPATH": str(site), "HOME": os.devnull, "XDG_CACHE_HOME": os.devnull}
+    options = ("--recipe", "originals", "--jobs", 1)
+    assert "32 used" in cli("build", "--src", photos, "--out", "out", *options, env=environment, cwd=tmp_path).stdout
+    assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_missing_extra_says_how_to_install_it(installed, photos, cli, tmp_path):
+    arguments = ("build", "--src", photos, "--out", "out", "--scheduler", "tcp://127.0.0.1:1")
+    assert 'pip install ".[cluster]"' in cli(*arguments, ok=False, env=installed, cwd=tmp_path).stderr
