@@ -1,5 +1,6 @@
 """After each fault nothing partial passes for whole, the source is untouched, and the same command finishes."""
 
+import contextlib
 import errno
 import fcntl
 import os
@@ -44,7 +45,11 @@ def finish(shards, src, tmp_path):
     return finish
 
 
-def start(src, out, **options):
+def start(src, out, file_bytes=resource.RLIM_INFINITY):
+    def prepare():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+        resource.setrlimit(resource.RLIMIT_FSIZE, (file_bytes, file_bytes))
+
     command = [
         sys.executable,
         "-m",
@@ -60,7 +65,7 @@ def start(src, out, **options):
         "2",
     ]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return psutil.Popen(command, start_new_session=True, **pipes, **options)
+    return psutil.Popen(command, start_new_session=True, preexec_fn=prepare, **pipes)
 
 
 def wait_for(condition, process):
@@ -89,7 +94,8 @@ def test_sigkill(src, tmp_path, finish, seed):
     )
     wait_for(lambda: sign.exists() or (out / "manifest.json").exists(), process)
     time.sleep(rng.uniform(0, 0.02))
-    (os.killpg if seed % 2 else os.kill)(process.pid, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError):
+        (os.killpg if seed % 2 else os.kill)(process.pid, signal.SIGKILL)
     ended(process)
     finish()
 
@@ -110,8 +116,10 @@ def test_ctrl_c(src, tmp_path, finish, moment):
 
 def test_a_dying_worker(src, tmp_path, finish):
     process = start(src, tmp_path / "out")
-    wait_for((tmp_path / "out/plan.json").exists, process)
-    workers(process)[0].kill()
+    wait_for(lambda: workers(process), process)
+    victim = workers(process)[0]
+    wait_for(lambda: any(tmp_path.glob("out/.shard*")), process)
+    victim.kill()
     error = ended(process)
     assert "a worker died" in error
     assert "Traceback" not in error
@@ -119,7 +127,7 @@ def test_a_dying_worker(src, tmp_path, finish):
 
 
 def test_a_disk_that_takes_no_more(src, tmp_path, finish):
-    process = start(src, tmp_path / "out", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4 << 20,) * 2))
+    process = start(src, tmp_path / "out", file_bytes=4 << 20)
     error = ended(process)
     assert error.startswith("error: cannot write")
     assert "Traceback" not in error
