@@ -16,6 +16,7 @@ from palmaug.roi.silhouettes import CELL, MIN_RADIUS, NEIGHBOURS, Silhouette, sq
 
 HAND, UNSEEN = 255, 128  # in a view of the mask
 EDGE, EDGE_OVER_GRAIN = 0.2, 5  # least slope of an edge: over the hand's contrast, and over the palm's slope
+NEAREST, FURTHEST = 0.4, 2.5  # palm radii between two notches that are worth measuring
 UPWARD = 0.4  # least cosine between a finger gap and straight up
 FINGER_DEPTH = 0.6  # least depth of a notch that is surely between fingers
 
@@ -32,6 +33,7 @@ MIDDLE_VALLEY = (-0.22, -0.02)  # y only
 PEG_CORNER = (0.0, 0.36), (-0.3, 0.25)
 ABOVE_PEG = (-0.45, -0.1)  # y only
 NEXT_VALLEY = (0.66, 1.3), (-0.3, 0.42)  # the thumb's lies lower
+THIRD_VALLEY = (1.3, 1.9), (-0.3, 0.7)  # where it lies if the two are neighbours
 PAST_VALLEY = (-0.2, 0.2), (0.1, 0.4)  # from the valley, along its own gap
 
 
@@ -52,7 +54,7 @@ def best_pair(silhouette: Silhouette, grey: np.ndarray, limit: float) -> Pair | 
         return None
     found, candidates = notches(silhouette), []
     for a, b in itertools.combinations(found, 2):
-        if max(MIN_RADIUS, 0.4 * silhouette.radius) < abs(b.tip - a.tip) < 2 * silhouette.radius:
+        if max(MIN_RADIUS, NEAREST * silhouette.radius) < abs(b.tip - a.tip) < FURTHEST * silhouette.radius:
             left, right = (a, b) if ((a.opening + b.opening) / (b.tip - a.tip)).imag < 0 else (b, a)
             so_far = silhouette.misfits | misfits(_gaps(left, right, found, silhouette))
             candidates.append((sum(so_far.values()), so_far, left, right))
@@ -92,7 +94,9 @@ def _gaps(left: Notch, right: Notch, found: list[Notch], silhouette: Silhouette)
         "depth": min(left.depth, right.depth),
         "edge": min(left.slope, right.slope) / silhouette.contrast,
         "middle": min(middles, default=math.inf),
-        "beyond": sum(depth > FINGER_DEPTH and _within(at, *NEXT_VALLEY) for at, depth in others),
+        "beyond": sum(
+            depth > FINGER_DEPTH and (_within(at, *NEXT_VALLEY) or _within(at, *THIRD_VALLEY)) for at, depth in others
+        ),
     }
 
 
@@ -100,7 +104,7 @@ def _surroundings(frame: Frame, silhouette: Silhouette) -> dict[str, float]:
     """Whether there is a palm below the pair, a finger to each side of both notches, and no more."""
     distance = abs(frame.across)
     centres = square(frame.to_picture(PALM_CENTRE) / CELL, PALM_CENTRE_SLACK * distance / CELL)
-    radius = float(silhouette.room[centres].max(initial=1))
+    radius, open_radius = (float(room[centres].max(initial=1)) for room in (silhouette.room, silhouette.open_room))
     view = frame.view(silhouette.mask, *VIEW, STEP, outside=UNSEEN)
     halves = view, view[:, ::-1]
     palm = _part(view, *PALM)
@@ -114,7 +118,7 @@ def _surroundings(frame: Frame, silhouette: Silhouette) -> dict[str, float]:
     edges = interior & (frame.view(silhouette.slope, *VIEW, STEP, outside=0) > steep)
     return {
         "inner edges": _share(_part(edges, *KNUCKLES)),
-        "size": distance / radius,
+        "size": distance / min(max(distance, radius), open_radius),  # the doubt goes in its favour
         "bulk": radius / silhouette.radius,
         "holes": _share(palm == 0),
         "unseen": _share(palm == UNSEEN),

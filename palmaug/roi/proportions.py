@@ -31,11 +31,11 @@ USUAL = {
     "size": Usual(0.87, 1.35, 0.08),  # valley distance over the radius of the largest circle in the palm
     "bulk": Usual(0.85, 1, 0.1, most=4),  # that radius over the largest in all the silhouette
     "middle": Usual(0, 0.08, 0.05, most=4),  # how far off the middle valley is; it may be hidden
-    "beyond": Usual(0, 0, 0.45, most=5),  # finger valleys further out, which make one of the two the thumb's
+    "beyond": Usual(0, 0, 0.45, most=5),  # finger valleys further out, so that these are not the outer two
     # Of the silhouette about them.
     "holes": Usual(0, 0.02, 0.03),  # share of the palm that is background
     "inner edges": Usual(0, 0.008, 0.008, most=3),  # share of edges inside it, as when it has run into the background
-    "unseen": Usual(0, 0.1, 0.07),  # share of the palm that is out of the picture
+    "unseen": Usual(0, 0.1, 0.075, most=3),  # share of the palm that is out of the picture; refused at the cap
     "wide side": Usual(0, 0.65, 0.1),  # from a valley out to the hand's side: about one finger
     "narrow side": Usual(0.28, inf, 0.06),
     "sides unseen": Usual(0, 0, 2),  # how many of the two are out of the picture

@@ -1,5 +1,7 @@
 """From two rough notches to valleys that fall on the same skin in every photo of a hand."""
 
+import cmath
+
 import cv2
 import numpy as np
 
@@ -9,27 +11,34 @@ from palmaug.roi.frame import Frame
 STEP = 0.01
 PATCH = (-0.25, 0.25), (-0.16, 0.15)  # about a notch; no taller, or a short finger lets the gap join the next
 GAP, SKIN = np.s_[2:15, 19:32], np.s_[22:, 15:36]  # the patch's samples just above the notch, and below it
-BAND = 0.06  # a valley's x is the middle of this much of the gap's end
-SIDES = (-1.3, 1.3), (0.2, 0.6)  # where the palm's sides are sought: below the fingers and above the thumb
+BAND = 0.05  # a valley's x is the middle of this much of the gap's end
+SIDES = (-1.3, 1.3), (0.04, 0.68)  # where the palm's sides are sought: below the fingers and above the thumb
+ROW_STEPS = 4  # between two rows there
+TOP, BODY, BOTTOM = np.s_[:4], np.s_[4:15], np.s_[12:]  # of those 17 rows
 HALF_WIDTH = 0.91  # of the usual palm
 NARROWEST, WIDEST = 0.7, 1.06  # half widths are clipped to these
 THUMB = 1.16  # a side further out than this is the thumb's, lying against the palm
 
 EDGE_LEVEL = 0.6  # an edge lies this far from the gap's level to the skin's
 WIDTH_WEIGHT, CENTRE_WEIGHT = 0.8, 0.4  # the sides' say in the scale, and in the position across the palm
+TURN_WEIGHT = 0.6  # radians for each valley distance by which the top rows lie beside the bottom ones
+MAX_TURN = 0.1  # radians
 MAX_RESCALE = 0.1  # share by which the sides may change the valley distance
 
 
 def refine(field: np.ndarray, rough: Frame) -> Frame:
-    """The valleys on their common tangent, moved along it to agree with the sides of the palm."""
+    """The valleys on their common tangent, moved a little to agree with the sides of the palm.
+
+    Spreading or bending the fingers moves the valleys over the palm, but hardly its sides.
+    """
     (left, left_level), (right, right_level) = (_valley(field, rough, x) for x in (-0.5, 0.5))
     tangent = Frame(left, right)
-    # Spreading the fingers moves the valleys over the palm, but leaves its width alone.
-    view = tangent.view(field, *SIDES, STEP)[::4]
+    view = tangent.view(field, *SIDES, STEP)[::ROW_STEPS]
     first, second = _side(view[:, ::-1], left_level), _side(view, right_level)
-    rescale = WIDTH_WEIGHT * ((first + second) / 2 / HALF_WIDTH - 1)
-    half = (1 + min(max(rescale, -MAX_RESCALE), MAX_RESCALE)) / 2
-    centre = CENTRE_WEIGHT * (second - first) / 2
+    halves, middles = (first + second) / 2, (second - first) / 2
+    rescale = _limit(WIDTH_WEIGHT * (halves[BODY].mean() / HALF_WIDTH - 1), MAX_RESCALE)
+    turn = _limit(TURN_WEIGHT * (middles[TOP].mean() - middles[BOTTOM].mean()), MAX_TURN)
+    centre, half = CENTRE_WEIGHT * float(middles[BODY].mean()), cmath.rect((1 + rescale) / 2, turn)
     return Frame(tangent.to_picture(centre - half), tangent.to_picture(centre + half))
 
 
@@ -52,9 +61,13 @@ def _valley(field: np.ndarray, rough: Frame, x: float) -> tuple[complex, float]:
     return rough.to_picture(complex(x + left + middle * STEP, top + bottom * STEP)), level
 
 
-def _side(view: np.ndarray, level: float) -> float:
-    """From the hand's middle to its side on the view's right; the usual half width where no side shows."""
+def _side(view: np.ndarray, level: float) -> np.ndarray:
+    """For each row, from the hand's middle to its side on the view's right; the usual half width where none shows."""
     start = round((NARROWEST - SIDES[0][0]) / STEP)
     outside = view[:, start:] < level
     sides = NARROWEST + outside.argmax(axis=1) * STEP
-    return float(np.where(outside.any(axis=1) & (sides < THUMB), np.minimum(sides, WIDEST), HALF_WIDTH).mean())
+    return np.where(outside.any(axis=1) & (sides < THUMB), np.minimum(sides, WIDEST), HALF_WIDTH)
+
+
+def _limit(value: float, most: float) -> float:
+    return min(max(float(value), -most), most)

@@ -10,6 +10,7 @@ from palmaug.errors import PhotoRefused
 from palmaug.roi.frame import Frame
 from palmaug.roi.geometry import Point, Valleys
 from palmaug.roi.pairs import PALM, Pair, best_pair
+from palmaug.roi.proportions import USUAL
 from palmaug.roi.refine import refine
 from palmaug.roi.seams import parted
 from palmaug.roi.silhouettes import CELL, LOGARITHM, Silhouette, brightness, silhouettes
@@ -22,8 +23,9 @@ GOOD = 1.5  # ends the search
 BETTER = 1.0  # by how much a later, less likely silhouette must win
 DOUBTFUL = 7.0  # refused from here on
 HOPELESS = 16.0  # not even a candidate
+
 MAX_PARTED = 4  # silhouettes that are searched for closed fingers
-USUAL_MOVE, MAX_MOVE = 0.06, 0.25  # valley distances by which refining moves a valley; more lowers the confidence
+USUAL_MOVE, MAX_MOVE = 0.1, 0.25  # valley distances by which refining moves a valley; more lowers the confidence
 
 FINGER_BAND = (-0.7, 0.7), (0.05, 0.45)  # valley distances: skin on the palm's side, fingers and gaps on the other
 CLEARLY = 1.15  # the ratio by which one side must be the smoother
@@ -37,12 +39,13 @@ UNSURE = f"doubtful: the best valleys do not fit a hand; retake it, fingers spre
 
 def find_valleys(photo: np.ndarray) -> Valleys:
     """The valleys of the hand in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
-    picture = _working(photo)
-    if min(*photo.shape[:2], *picture.shape[:2]) < MIN_SIDE:
+    if min(photo.shape[:2]) < MIN_SIDE or min((picture := _working(photo)).shape[:2]) < MIN_SIDE:
         raise PhotoRefused("no hand: the photo is too small or too thin to show one; use the full-size photo")
     pair = _search(picture)
     if pair.misfit >= DOUBTFUL:
-        raise PhotoRefused(OUT_OF_FRAME if max(pair.misfits, key=pair.misfits.__getitem__) == "unseen" else UNSURE)
+        raise PhotoRefused(UNSURE)
+    if pair.misfits.get("unseen") == USUAL["unseen"].most:  # capped, so that a wrong pair in full view cannot win
+        raise PhotoRefused(OUT_OF_FRAME)
     steady = refine(pair.silhouette.field, pair.frame)
     moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
     if max(moves) > MAX_MOVE:
@@ -94,12 +97,9 @@ def _guesses(picture: np.ndarray, grey: np.ndarray) -> Iterator[Silhouette]:
 def _working(photo: np.ndarray) -> np.ndarray:
     """The photo at the working area. Sampling at twice that and halving reads few pixels and still averages noise."""
     height, width = photo.shape[:2]
-    scale = math.sqrt(WORKING_PIXELS / max(1, height * width))
-    columns, rows = (
-        CELL * min(max(1, round(side * scale / CELL)), WORKING_PIXELS // MIN_SIDE // CELL) for side in (width, height)
-    )
-    if not photo.size:
-        return np.zeros((rows, columns), np.uint8)
+    scale = math.sqrt(WORKING_PIXELS / (height * width))
+    longest = WORKING_PIXELS // MIN_SIDE  # bounds the work on a very thin photo
+    columns, rows = (CELL * max(1, round(min(side * scale, longest) / CELL)) for side in (width, height))
     return cv2.resize(cv2.resize(photo, (2 * columns, 2 * rows)), (columns, rows), interpolation=cv2.INTER_AREA)
 
 

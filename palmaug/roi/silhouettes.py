@@ -29,7 +29,8 @@ class Silhouette:
     slope: np.ndarray  # the field's range about each pixel
     grain: float  # the mean slope in the palm
     contrast: float  # the field in the palm, less the field in the background
-    room: np.ndarray  # for each cell, the pixels from it to the nearest background
+    room: np.ndarray  # for each cell, the pixels from it to the background or the picture's edge
+    open_room: np.ndarray  # the same if the hand goes on beyond that edge
     centre: complex  # of the largest circle in the mask
     radius: float
     sharpness: float
@@ -65,6 +66,16 @@ def _fields(picture: np.ndarray, redness: np.ndarray | None) -> Iterator[np.ndar
     yield ~grey
     if redness is not None:
         yield _likeness(picture)
+    yield _levelled(grey)
+
+
+def _levelled(grey: np.ndarray) -> np.ndarray:
+    """Without the glare that grows across a picture. Edges are few, so the median step between cells is glare's."""
+    cells = cv2.resize(grey.astype(np.float32), None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
+    down, right = (np.median(np.diff(cells, axis=axis)) / CELL for axis in (0, 1))
+    rows, columns = np.ogrid[: grey.shape[0], : grey.shape[1]]
+    level = grey - down * rows - right * columns
+    return (level - level.min()).clip(0, 255).astype(np.uint8)
 
 
 def _likeness(picture: np.ndarray) -> np.ndarray:
@@ -99,12 +110,15 @@ def _measure(
     grain = 1 + cv2.mean(slope[palm])[0]
     sharpness = cv2.mean(slope[hand], outline)[0] / grain
     rim = np.concatenate([cells[0], cells[-1], cells[:, 0], cells[:, -1]])
-    measures = {"level": level, "sharpness": sharpness, "rim": np.count_nonzero(rim) / len(rim), "radius": radius}
+    measures = {"level": level, "sharpness": sharpness, "rim": int(np.count_nonzero(rim)) / len(rim), "radius": radius}
     if colour is not None:
         red, green, blue, _ = cv2.mean(colour[palm])
         measures["redness"] = (red - (green + blue) / 2) / (red + NOISE_FLOOR)
+    open_room = CELL * cv2.distanceTransform(solid[1:-1, 1:-1], cv2.DIST_L2, 5)
     contrast = max(1, cv2.mean(field[palm])[0] - cv2.mean(field, ~mask)[0])
-    return Silhouette(mask, field, slope, grain, contrast, room, centre, radius, sharpness, misfits(measures))
+    return Silhouette(
+        mask, field, slope, grain, contrast, room, open_room, centre, radius, sharpness, misfits(measures)
+    )
 
 
 def square(centre: complex, reach: float) -> tuple[slice, slice]:
