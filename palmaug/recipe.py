@@ -74,7 +74,7 @@ class Recipe(Settings, frozen=True):
         if self.split.protocol == "paper":
             raise ValueError("the default split never leaks, so it cannot be `paper`; make that with `palmaug split`")
         if self.count * self.roi.size**2 > MAX_PHOTO_BYTES:
-            raise ValueError(f"its images take over {MAX_PHOTO_BYTES >> 20} MiB a photo; lower `size` or the variants")
+            raise PalmaugError(f"a photo's images take over {MAX_PHOTO_BYTES >> 20} MiB; lower `size` or the variants")
 
     @property
     def count(self) -> int:
