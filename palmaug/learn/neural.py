@@ -17,7 +17,7 @@ from palmaug.learn import loop
 from palmaug.learn.model import Arrays, Effort, Job, Model, Settings, expect
 
 FORWARD_IMAGES = 64  # a pass over more would spill its activations out of the cache
-FLAT_LEVELS = 1.0  # floor under an image's standard deviation, so that a flat image stays flat
+UNIT_LEVELS = 16  # grey levels that a network sees as 1: about a ROI's standard deviation
 
 
 class NeuralSettings(Settings, frozen=True, kw_only=True):
@@ -109,15 +109,16 @@ class Neural(Model):
         self.net.load_state_dict({name: torch.from_numpy(array) for name, array in state.items()})
 
 
-class Standardise(nn.Module):
-    """Mean 0 and deviation 1 over an image's non-black pixels. Black, as around a turned picture, becomes 0."""
+class Centre(nn.Module):
+    """Mean 0 over an image's non-black pixels. Black, as around a turned picture, becomes 0 too.
+
+    The scale is fixed: dividing by each image's own deviation would let noise shrink the palm's lines.
+    """
 
     def forward(self, images: torch.Tensor) -> torch.Tensor:
         lit = images.sign()
-        count = lit.sum((1, 2, 3), keepdim=True).clamp_(min=1)
-        centred = torch.addcmul(images, lit, images.sum((1, 2, 3), keepdim=True) / count, value=-1)
-        deviation = torch.linalg.vector_norm(centred, dim=(1, 2, 3), keepdim=True) / count.sqrt()
-        return centred / deviation.clamp_(min=FLAT_LEVELS)
+        mean = images.sum((1, 2, 3), keepdim=True) / lit.sum((1, 2, 3), keepdim=True).clamp_(min=1)
+        return torch.addcmul(images, lit, mean, value=-1).div_(UNIT_LEVELS)
 
 
 def _best_device() -> torch.device:

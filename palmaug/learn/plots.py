@@ -22,7 +22,7 @@ SWEEPS = (
     ("salt_pepper", "density", "Salt-and-pepper noise", "share of pixels hit"),
 )
 LINE_IMAGES, LINE_POINTS = 200, 36  # neighbouring variants are pooled towards so many images, down to so many points
-LABEL_CHARACTERS, CAVEAT_CHARACTERS = 60, 140
+LABEL_CHARACTERS, CAVEAT_CHARACTERS = 60, 180
 
 
 def draw(results: Sequence[Evaluation], path: Path) -> None:

@@ -1,13 +1,14 @@
 """Ergen and Tümen's features: an autoregressive model of the image's spectrum, read along a spiral."""
 
 import functools
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 import scipy.fft
 
 Part = Literal["real", "imaginary", "absolute"]
-PARTS = {"real": np.real, "imaginary": np.imag, "absolute": np.abs}
+PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"real": np.real, "imaginary": np.imag, "absolute": np.abs}
 TRANSFORM_IMAGES = 16  # at once, so that the spectra stay in the cache
 SILENCE = 1e-20  # a mean square below this, in grey levels squared, is rounding: a flat image has no imaginary part
 

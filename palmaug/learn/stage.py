@@ -51,8 +51,8 @@ def backward(
         (padded[margin:], pitch, padded[margin - reach :], padded_offsets[: outputs * AREA], flipped),
         (by_maps, by_taps, by_biases),
     )
-    by_maps = by_maps[:, :inputs, : side * side].reshape(len(by_maps), inputs, side, side)
-    return by_maps, by_taps[:outputs].reshape(weights.shape), by_biases
+    cropped = by_maps[:, :inputs, : side * side].reshape(len(by_maps), inputs, side, side)
+    return cropped, by_taps[:outputs].reshape(weights.shape), by_biases
 
 
 def _round_up(count: int, step: int) -> int:

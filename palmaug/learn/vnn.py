@@ -6,7 +6,7 @@ import msgspec
 from torch import nn
 
 from palmaug.learn.model import Job
-from palmaug.learn.neural import Neural, NeuralSettings, Standardise
+from palmaug.learn.neural import Centre, Neural, NeuralSettings
 
 IMAGES = 100_000
 ACTIVATIONS = {"tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
@@ -28,7 +28,7 @@ class Vnn(Neural):
     def network(self) -> nn.Module:
         settings = self.settings
         return nn.Sequential(
-            Standardise(),
+            Centre(),
             nn.Flatten(),
             nn.Linear(self.size**2, settings.units),
             ACTIVATIONS[settings.activation](),
