@@ -25,6 +25,10 @@ def installed(tmp_path_factory):
     return os.environ | {"PYTHONPATH": str(site)}
 
 
+def _blocks(page, language):
+    return [block.split("```")[0] for block in page.split(f"```{language}\n")[1:]]
+
+
 def test_the_readmes_commands_and_example(installed, cli, tmp_path):
     """On drawn hands that are named as CASIA's."""
     assert "preview" in cli("demo", env=installed, cwd=tmp_path).stdout
@@ -38,7 +42,8 @@ def test_the_readmes_commands_and_example(installed, cli, tmp_path):
     assert "18,000 of 64×64" in made.stdout
 
     readme = (ROOT / "README.md").read_text()
-    commands = [shlex.split(line, comments=True)[1:] for line in readme.splitlines() if line.startswith("palmaug ")]
+    lines = "".join(_blocks(readme, "bash")).splitlines()
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("palmaug ")]
     assert len(commands) >= 5
     for command in commands:
         if command[0] in ("train", "eval", "identify"):  # these need the extra `train`
@@ -46,8 +51,7 @@ def test_the_readmes_commands_and_example(installed, cli, tmp_path):
         else:
             cli(*command, env=installed, cwd=tmp_path)
     for page in (readme, (ROOT / "docs/format.md").read_text(), (ROOT / "docs/streaming.md").read_text()):
-        examples = [block.split("```")[0] for block in page.split("```python\n")[1:]]
-        subprocess.run([sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, check=True)
+        subprocess.run([sys.executable, "-c", "\n".join(_blocks(page, "python"))], cwd=tmp_path, check=True)
 
 
 def test_a_read_only_install_with_no_writable_home(installed, photos, cli, tmp_path):

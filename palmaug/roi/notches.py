@@ -18,6 +18,7 @@ class Notch:
     tip: complex
     opening: complex  # unit vector out along the gap
     depth: float  # 0 for a straight outline, 1 for a slit
+    mouth: float  # the gap's width at the reach from the tip, over the reach
     slope: float  # of the field, along the softer of its two walls
 
 
@@ -57,4 +58,5 @@ def _along(outline: np.ndarray, reach: int, slope: np.ndarray) -> Iterator[Notch
         lowest = points[height <= height.min() + 1].tolist()
         walls = here[peak - reach : peak + reach]
         softer = slope[walls.imag.astype(int), walls.real.astype(int)].reshape(2, -1).sum(axis=1).min() / reach
-        yield Notch(sum(lowest) / len(lowest), direction, float(depth[part].max()), float(softer))
+        mouth = float(np.abs(ahead[part] - behind[part]).min()) / reach
+        yield Notch(sum(lowest) / len(lowest), direction, float(depth[part].max()), mouth, float(softer))

@@ -18,6 +18,7 @@ HAND, UNSEEN = 255, 128  # in a view of the mask
 EDGE, EDGE_OVER_GRAIN = 0.2, 5  # least slope of an edge: over the hand's contrast, and over the palm's slope
 NEAREST, FURTHEST = 0.4, 2.5  # palm radii between two notches that are worth measuring
 UPWARD = 0.4  # least cosine between a finger gap and straight up
+SPREAD_A_MOUTH = 100  # degrees: fingers that nearly touch are nearly parallel
 FINGER_DEPTH = 0.6  # least depth of a notch that is surely between fingers
 
 # In valley distances. Of a pair of spans the first is x, given for the right half of the hand, and the second y.
@@ -91,6 +92,7 @@ def _gaps(left: Notch, right: Notch, found: list[Notch], silhouette: Silhouette)
     return {
         "lean": abs(first + second) / 2,
         "spread": second - first,
+        "splay": second - first - SPREAD_A_MOUTH * min(left.mouth, right.mouth),
         "depth": min(left.depth, right.depth),
         "edge": min(left.slope, right.slope) / silhouette.contrast,
         "middle": min(middles, default=math.inf),

@@ -26,6 +26,7 @@ USUAL = {
     # Of two notches in its outline.
     "lean": Usual(0, 24, 6),  # degrees from straight up to the mean direction of the two gaps
     "spread": Usual(-5, 75, 18),  # degrees between the two gaps
+    "splay": Usual(-inf, 20, 15, most=4),  # of those, what no gap's width explains: a sideways slit is a crease
     "depth": Usual(0.7, 1, 0.15),  # of the blunter notch
     "edge": Usual(0.15, inf, 0.025),  # slope round the softer notch, over the hand's contrast; a shadow's is gentle
     "size": Usual(0.87, 1.35, 0.08),  # valley distance over the radius of the largest circle in the palm

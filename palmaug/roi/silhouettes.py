@@ -52,7 +52,7 @@ def silhouettes(picture: np.ndarray) -> Iterator[Silhouette]:
     )
     for level, again in zip(LEVELS, itertools.tee(fields, len(LEVELS)), strict=True):
         for field, slope, (otsu, above) in again:
-            side = cv2.mean(field, above if level > 0 else ~above)[0]
+            side = cv2.mean(field, above if level > 0 else cv2.bitwise_not(above))[0]
             mask = cv2.threshold(field, otsu + abs(level) * (side - otsu), 255, cv2.THRESH_BINARY)[1]
             if silhouette := _measure(mask, field, slope, level, None if redness is None else picture):
                 yield silhouette
@@ -114,7 +114,7 @@ def _measure(
     if colour is not None:
         red, green, blue, _ = cv2.mean(colour[palm])
         measures["redness"] = (red - (green + blue) / 2) / (red + NOISE_FLOOR)
-    open_room = CELL * cv2.distanceTransform(solid[1:-1, 1:-1], cv2.DIST_L2, 5)
+    open_room = CELL * cv2.distanceTransform(solid[1:-1, 1:-1], cv2.DIST_L2, 5).clip(max=max(solid.shape))
     contrast = max(1, cv2.mean(field[palm])[0] - cv2.mean(field, ~mask)[0])
     return Silhouette(
         mask, field, slope, grain, contrast, room, open_room, centre, radius, sharpness, misfits(measures)
