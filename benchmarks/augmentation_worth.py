@@ -63,16 +63,17 @@ def row(*cells):
     print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
 
 
-def families(work, recipe):
-    whole = recipes.load(recipe)
+def families(work):
+    whole = recipes.load(Path(__file__).with_name("every-family.toml"))
     names = dict.fromkeys(step.family.partition("_loss")[0] for chain in whole.variants for step in chain.steps)
     trials = [(f"nothing, seed {seed}", whole, seed) for seed in range(SEEDS)]
     trials += [(family, without(whole, family), 0) for family in names]
+    trials += [(f"all that robust lacks, seed {seed}", recipes.load("robust"), seed) for seed in range(SEEDS)]
     row("left out", *(f"{model}, {test}" for model in LEAVE_OUT_MODELS for test in TESTS))
     for label, variants, seed in trials:
         found = []
         for model, settings in LEAVE_OUT_MODELS.items():
-            name = f"{whole.name}-{model}-without-{label.replace(', seed ', '-')}"
+            name = f"{model}-without-{label.replace(', seed ', '-')}"
             found += accuracies(work, name, model, variants, ["test"], seed, **settings)[0]
         row(label, *found)
 
@@ -107,13 +108,12 @@ def main():
     parser.add_argument("what", choices=["families", "recipes"])
     parser.add_argument("src", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--recipe", default="robust", help="of chains, whose families are left out in turn")
     arguments = parser.parse_args()
     work = arguments.work
     palmaug.build(arguments.src, work / "set", "paper", input="roi", max_palms=PALMS, lazy=True, jobs=1)
     palmaug.split(work / "set", protocol="session", name=SPLIT, val=HELD_OUT_PHOTOS)
     if arguments.what == "families":
-        families(work, arguments.recipe)
+        families(work)
     else:
         compare(work)
 
