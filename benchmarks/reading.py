@@ -92,6 +92,8 @@ def pinned(paths):
     maps = [np.memmap(path, mode="r") for path in paths]
     if any(ctypes.CDLL(None).mlock(ctypes.c_void_p(each.ctypes.data), ctypes.c_size_t(each.size)) for each in maps):
         sys.exit("cannot lock the files in memory; raise `ulimit -l`")
+    for each in maps:
+        each[::4096].sum()  # in a virtual machine the first touch of a page is slow for whichever reader comes first
     return maps
 
 
@@ -125,7 +127,9 @@ def main(stored, lazy, scratch):
     for name, peer in {"h5py": h5, "LitData": lit, "WebDataset": web}.items():
         show(name, peer, (0, 2))
     for name, folder in {"stored": stored, "lazy": lazy}.items():
-        show(f"palmaug, {name}", lambda _, folder=folder: palmaug.open(folder).batches(BATCH))
+        data = palmaug.open(folder)
+        for epoch in range(2):  # the first pays for mapping the pages
+            show(f"palmaug, {name}, epoch {epoch}", lambda _, data=data, epoch=epoch: data.batches(BATCH, epoch=epoch))
         show(
             f"palmaug.torch, {name}",
             lambda n, folder=folder: Loader(palmaug.open(folder), BATCH, num_workers=n),

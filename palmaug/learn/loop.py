@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -99,12 +100,22 @@ def _batches(model: Neural, job: Job, state: State) -> Iterator[Batch]:
         weights = {family: weight for family, weight in model.WEIGHTS.items() if family in families}
     size = model.settings.batch
     while True:
-        for batch in job.train.batches(size, seed=job.seed, epoch=state.epoch, start=state.batch, weights=weights):
+        epoch = job.train.batches(size, seed=job.seed, epoch=state.epoch, start=state.batch, weights=weights)
+        for batch in _ahead(epoch):
             state.batch += 1
             yield batch
         if not state.batch:
             raise PalmaugError(f"the weights {weights} leave no image to train on; raise one")
         state.epoch, state.batch = state.epoch + 1, 0
+
+
+def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Each batch is read, or made, while the one before it trains."""
+    with ThreadPoolExecutor(1) as reader:
+        coming = reader.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = reader.submit(next, batches, None)
+            yield batch
 
 
 def _measure(loss: torch.Tensor, logits: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:

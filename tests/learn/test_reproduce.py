@@ -20,7 +20,7 @@ def test_ergen_from_photos_to_a_report(cli, photos, tmp_path):
     shown = cli(*command, "--table", 2).stdout
     assert shown == (tmp_path / "report.md").read_text()
     assert "(99.79)" in shown
-    assert "Below the paper's size: 3 palms, where the paper has 386" in shown
+    assert "Below the paper's size: 3 of its 386 palms" in shown
 
     before = snapshot(tmp_path / "runs")
     report = learn.reproduce("ergen", photos, tmp_path, [2, 1], palms=3, repeats=1)

@@ -91,7 +91,7 @@ class Paper:
 
 def shortfall(ours: float, paper: float, what: str) -> list[str]:
     """The note that a table is below the paper's size, if it is."""
-    return [f"Below the paper's size: {ours:g} {what}, where the paper has {paper:g}."] if ours < paper else []
+    return [f"Below the paper's size: {ours:g} of its {paper:g} {what}."] if ours < paper else []
 
 
 def run_name(model: str, **options: object) -> str:

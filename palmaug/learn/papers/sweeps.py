@@ -56,7 +56,7 @@ class Sweep:
             f"{people} people. The optimiser is palmaug's, because the paper names none.",
             *shortfall(people, self.people, "people"),
             *shortfall(repeats, self.runs, "runs a setting"),
-            *shortfall(100 * effort, 100, "% of the epochs"),
+            *([f"Below the paper's size: {100 * effort:g} % of its epochs."] if effort < 1 else []),
             CAUTION,
         ]
         return Table(self.title, self.corner, 4 if self.errors else 2, cells, notes)
