@@ -94,7 +94,7 @@ def compare(work):
         for place, (recipe, colour) in enumerate(RECIPES.items()):
             heights = [table[model, recipe][column] for model in MODELS]
             bars = axes.bar(np.arange(len(MODELS)) + 0.29 * (place - 1), heights, 0.27, color=colour, label=recipe)
-            axes.bar_label(bars, fmt="%.0f", fontsize="small", padding=1)
+            axes.bar_label(bars, fmt="%.0f", fontsize="x-small", padding=1)
         axes.set(title=columns[column], ylim=(0, 112), yticks=range(0, 101, 25))
         axes.set_xticks(range(len(MODELS)), MODELS)
         axes.spines[["top", "right"]].set_visible(False)

@@ -96,9 +96,10 @@ def _check_hands(plan: Plan, src: Path, files: Sequence[Path], workers: Workers)
     ]
     tried = [source for share in workers.run(try_crops, tasks, [src]) for source in share]
     readable = [source for source in tried if not str(source.reason).startswith(("unreadable", "too large"))]
-    reasons = Counter(source.reason for source in readable if not source.ok)
+    reasons = Counter(str(source.reason).partition(":")[0] for source in readable if not source.ok)
     if 2 * reasons.total() > len(readable):
         raise PalmaugError(
-            f"no hand was found in {reasons.total()} of {len(readable)} photos tried ({reasons.most_common(1)[0][0]})\n"
+            f"no hand was found in {reasons.total()} of {len(readable)} photos tried "
+            f"(most common reason: {reasons.most_common(1)[0][0]})\n"
             "if they are cropped already, pass --input roi; `palmaug roi --review` shows what the search sees"
         )

@@ -42,7 +42,8 @@ def draw(results: Sequence[Evaluation], path: Path) -> None:
         handles.append(Line2D([], [], color=colour, label=label.replace("$", r"\$")))
     for axes, (*_, title, unit) in zip((lossless, loss, gaussian, salt_pepper), SWEEPS, strict=True):
         _label(axes, title, unit, "accuracy, %")
-        axes.set_ylim(min(axes.get_ylim()[0], 99), min(axes.get_ylim()[1], 100 + np.ptp(axes.get_ylim()) / 20 + 0.05))
+        lowest = min(axes.get_ylim()[0], 99)
+        axes.set_ylim(lowest, 100 + (100 - lowest) / 20)
     _label(roc, "ROC", "false accepts, %", "true accepts, %", xscale="log")
     _label(curve, "Learning curve", "thousands of images shown", "mean squared error in training", yscale="log")
     handles.append(Line2D([], [], color="grey", marker="o", ls="", fillstyle="none", label="Zhou's new test values"))
