@@ -1,6 +1,7 @@
 """The command line. Each command parses, calls one library function and prints."""
 
 import io
+import os
 import sys
 from typing import Annotated, Any
 
@@ -39,6 +40,8 @@ def _palmaug(
 
 
 def main() -> None:
+    # PyTorch's idle threads spin a hundred times as long by default, which slows training tenfold on a shared core.
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal need not know every letter of a palm's name
     try:
