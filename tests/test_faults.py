@@ -77,7 +77,11 @@ def wait_for(condition, process):
 
 
 def workers(process):
-    return [child for child in process.children() if "LokyProcess" in " ".join(child.cmdline())]
+    found = []
+    for child in process.children():
+        with contextlib.suppress(psutil.NoSuchProcess):  # a helper that has ended already
+            found += [child] * ("LokyProcess" in " ".join(child.cmdline()))
+    return found
 
 
 def ended(process):

@@ -73,6 +73,8 @@ def test_a_kernel_matrix_too_large_is_refused_before_any_work(small_set, tmp_pat
 def test_val_chooses_the_ridge_and_without_val_the_first_stands(small_set, tmp_path, monkeypatch):
     monkeypatch.setattr(ar_elm, "RIDGES", (1e-9, 0.1))  # as many hidden units as images: without a ridge, it overfits
     options = {"classifier": "hidden", "units": 40}
-    assert learn.train(small_set, "ar-elm", tmp_path / "a", **options).record.effort.chosen == {"ridge": 0.1}
+    runs = [learn.train(small_set, "ar-elm", tmp_path / str(seed), seed=seed, **options) for seed in range(12)]
+    assert any(run.record.effort.chosen == {"ridge": 0.1} for run in runs)  # with some seeds the two tie
+    assert all(learn.evaluate(run, part="val", zhou=False).accuracy_originals == 100 for run in runs)
     palmaug.split(small_set, "photo", "no-val", val=0)
     assert learn.train(small_set, "ar-elm", tmp_path / "b", "no-val", **options).record.effort.chosen == {"ridge": 1e-9}
