@@ -104,6 +104,19 @@ def test_sigkill(src, tmp_path, finish, seed):
     finish()
 
 
+def test_a_worker_that_never_had_a_task_dies_with_its_parent():
+    script = """
+import os, signal
+from palmaug.making.workers import Workers
+with Workers(3, None, 3) as workers:
+    list(workers.run(abs, [(1,)], []))
+    os.kill(os.getpid(), signal.SIGKILL)
+"""
+    process = subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE)
+    ended(process)
+    assert process.returncode == -signal.SIGKILL
+
+
 @pytest.mark.parametrize("moment", ["workers start", "writing"])
 def test_ctrl_c(src, tmp_path, finish, moment):
     process = start(src, tmp_path / "out")

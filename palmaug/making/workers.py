@@ -59,11 +59,12 @@ class Workers:
         expected = VERSION, [folder.resolve() for folder in folders]
         if self._client:
             _check_cluster(self._client, *expected)
-        parent = os.getpid() if self._local else None
-        parallel = joblib.Parallel(self.count, return_as="generator" if self._streams else "list", batch_size=1)
+        start = {"initializer": _start_worker, "initargs": (os.getpid(),)} if self._local else {}
+        form = "generator" if self._streams else "list"
+        parallel = joblib.Parallel(self.count, return_as=form, batch_size=1, **start)
         try:
             with _uninterrupted() if self._local and self.count > 1 else contextlib.nullcontext():
-                results = parallel(joblib.delayed(_work)(parent, expected, function, task) for task in tasks)
+                results = parallel(joblib.delayed(_work)(expected, function, task) for task in tasks)
                 if self._streams:
                     self._exits.callback(results.close)
             yield from results
@@ -90,12 +91,12 @@ def _uninterrupted() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-def _work(
-    parent: int | None, expected: tuple[str, list[Path]], function: Callable[..., Any], task: tuple[Any, ...]
-) -> Any:
-    if parent not in (None, os.getpid()) and not any(thread.name == __name__ for thread in threading.enumerate()):
-        threading.Thread(target=_die_with, args=(parent,), name=__name__, daemon=True).start()
-        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # joblib limits the other libraries' threads itself
+def _start_worker(parent: int) -> None:
+    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # joblib limits the other libraries' threads itself
+
+
+def _work(expected: tuple[str, list[Path]], function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
     _check_worker(*expected)
     return function(*task)
 
