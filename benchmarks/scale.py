@@ -14,7 +14,7 @@ from measure import PALMAUG, measure
 
 from palmaug.hands import write_hands
 
-A_PALM = 10
+A_PALM = 5
 
 
 def tasks(src, out):
@@ -43,7 +43,7 @@ def tasks(src, out):
 
 
 def main(scratch, counts, twins_up_to=2500):
-    write_hands(scratch / "drawn", 5, A_PALM)
+    write_hands(scratch / "drawn", 10, A_PALM)
     drawn, rows = [path.read_bytes() for path in sorted(scratch.glob("drawn/*/*"))], {}
     measure(*PALMAUG, "build", "--src", scratch / "drawn", "--out", scratch / "warm", "--lazy")
     for count in counts:

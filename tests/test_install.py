@@ -50,7 +50,7 @@ def test_the_readmes_commands_and_example(installed, cli, tmp_path):
             cli(*command, *(("--images", 2000) if command[0] == "train" else ()), cwd=tmp_path)
         else:
             cli(*command, env=installed, cwd=tmp_path)
-    for page in (readme, (ROOT / "docs/format.md").read_text(), (ROOT / "docs/streaming.md").read_text()):
+    for page in (readme, *((ROOT / f"docs/{name}.md").read_text() for name in ("format", "streaming", "new-photos"))):
         subprocess.run([sys.executable, "-c", "\n".join(_blocks(page, "python"))], cwd=tmp_path, check=True)
 
 
