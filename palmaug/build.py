@@ -1,6 +1,5 @@
 """From a folder of photos to a set: find, crop, augment, write."""
 
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from palmaug.progress import Progress, silent
 from palmaug.protocols import protocol_for
 from palmaug.recipe import Count, Hand, Input, Recipe, Seed
 from palmaug.review import check_review, write_review
-from palmaug.sources.source import Source
+from palmaug.sources.source import Source, by_reason
 from palmaug.sources.survey import nothing_usable, survey
 from palmaug.store.folder import earlier
 from palmaug.store.manifest import Plan
@@ -96,10 +95,11 @@ def _check_hands(plan: Plan, src: Path, files: Sequence[Path], workers: Workers)
     ]
     tried = [source for share in workers.run(try_crops, tasks, [src]) for source in share]
     readable = [source for source in tried if not str(source.reason).startswith(("unreadable", "too large"))]
-    reasons = Counter(str(source.reason).partition(":")[0] for source in readable if not source.ok)
-    if 2 * reasons.total() > len(readable):
+    kinds = by_reason(readable)
+    refused = sum(map(len, kinds.values()))
+    if 2 * refused > len(readable):
         raise PalmaugError(
-            f"no hand was found in {reasons.total()} of {len(readable)} photos tried "
-            f"(most common reason: {reasons.most_common(1)[0][0]})\n"
+            f"no hand was found in {refused} of {len(readable)} photos tried "
+            f"(most common reason: {max(kinds, key=lambda kind: len(kinds[kind]))})\n"
             "if they are cropped already, pass --input roi; `palmaug roi --review` shows what the search sees"
         )

@@ -1,7 +1,6 @@
 """A set in a few figures."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from msgspec import Struct
 from palmaug.errors import PalmaugError, counted
 from palmaug.files import StrPath
 from palmaug.protocols import PAPER_TEST_SHARE, PARTS, sizes
-from palmaug.sources.source import Source
+from palmaug.sources.source import by_reason
 from palmaug.splits import Split, read_split, split_names
 from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.store.mapped import check_shards
@@ -72,15 +71,6 @@ def info(set: StrPath) -> Info:
         splits=splits,
         notes=notes,
     )
-
-
-def by_reason(sources: Sequence[Source]) -> dict[str, list[Source]]:
-    """The skipped photos, by the kind of their reason: its words before the colon."""
-    kinds: dict[str, list[Source]] = {}
-    for source in sources:
-        if not source.ok:
-            kinds.setdefault(str(source.reason).partition(":")[0], []).append(source)
-    return kinds
 
 
 def split_info(manifest: Manifest, split: Split) -> SplitInfo:

@@ -6,8 +6,8 @@ from pathlib import Path
 from palmaug.cli.console import printable
 from palmaug.errors import counted
 from palmaug.files import in_units
-from palmaug.info import SplitInfo, by_reason, info
-from palmaug.sources.source import Source
+from palmaug.info import SplitInfo, info
+from palmaug.sources.source import Source, by_reason
 from palmaug.sources.survey import NOT_SELECTED, Survey
 from palmaug.store.manifest import Plan, read_manifest
 

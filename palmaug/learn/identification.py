@@ -11,8 +11,6 @@ from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.files import StrPath, checked, read_bytes
 from palmaug.learn.run import Plan, Run, open_run
 from palmaug.recipe import Count
-from palmaug.roi.crop import crop
-from palmaug.sources.decode import decode
 from palmaug.sources.scan import MAX_FILE_BYTES
 
 
@@ -47,6 +45,9 @@ def identify(run: StrPath | Run, photos: StrPath | Iterable[StrPath], top: int =
 
 
 def _roi(photo: Path, plan: Plan) -> np.ndarray:
+    from palmaug.roi.crop import crop  # these load Numba and Pillow, which the rest of `learn` can do without
+    from palmaug.sources.decode import decode
+
     try:
         data = read_bytes(photo, "the photo", MAX_FILE_BYTES)
     except (PalmaugError, OSError) as error:

@@ -1,6 +1,7 @@
 """What is known about one photo."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct, structs
@@ -53,6 +54,15 @@ class Source(Identity, frozen=True, kw_only=True):
     def taken(self) -> tuple[list[object], ...]:
         """Sorts a palm's photos in the order in which they were taken."""
         return natural(self.session or ""), natural(self.capture or ""), natural(self.path)
+
+
+def by_reason(sources: Sequence[Source]) -> dict[str, list[Source]]:
+    """The skipped photos, by the kind of their reason: its words before the colon."""
+    kinds: dict[str, list[Source]] = {}
+    for source in sources:
+        if not source.ok:
+            kinds.setdefault(str(source.reason).partition(":")[0], []).append(source)
+    return kinds
 
 
 def natural(name: str) -> list[object]:

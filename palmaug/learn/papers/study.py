@@ -89,9 +89,13 @@ class Paper:
     default: Sequence[str]
 
 
-def shortfall(ours: float, paper: float, what: str) -> list[str]:
+def below_size(smaller: bool, how: str) -> list[str]:
     """The note that a table is below the paper's size, if it is."""
-    return [f"Below the paper's size: {ours:g} of its {paper:g} {what}."] if ours < paper else []
+    return [f"Below the paper's size: {how}."] if smaller else []
+
+
+def shortfall(ours: float, paper: float, what: str) -> list[str]:
+    return below_size(ours < paper, f"{ours:g} of its {paper:g} {what}")
 
 
 def run_name(model: str, **options: object) -> str:

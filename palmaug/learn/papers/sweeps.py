@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass
 from typing import Any
 
-from palmaug.learn.papers.study import Bench, Cell, Scale, Study, Table, run_name, shortfall
+from palmaug.learn.papers.study import Bench, Cell, Scale, Study, Table, below_size, run_name, shortfall
 from palmaug.splits import PAPER_CAVEAT, split
 
 PEOPLE = 10  # the paper doesn't say, but its failed runs err on 88 to 90 % of the images
@@ -56,7 +56,7 @@ class Sweep:
             f"{people} people. The optimiser is palmaug's, because the paper names none.",
             *shortfall(people, self.people, "people"),
             *shortfall(repeats, self.runs, "runs a setting"),
-            *([f"Below the paper's size: {100 * effort:g} % of its epochs."] if effort < 1 else []),
+            *below_size(effort < 1, f"{100 * effort:g} % of its epochs"),
             CAUTION,
         ]
         return Table(self.title, self.corner, 4 if self.errors else 2, cells, notes)

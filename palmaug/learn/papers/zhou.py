@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from palmaug.learn import unseen
 from palmaug.learn.papers import sweeps
-from palmaug.learn.papers.study import Bench, Cell, Paper, Scale, Study, Table, run_name, shortfall
+from palmaug.learn.papers.study import Bench, Cell, Paper, Scale, Study, Table, below_size, run_name, shortfall
 from palmaug.learn.papers.sweeps import CAUTION, PEOPLE, TRAIN_IMAGES, paper_split
 from palmaug.learn.run import Run
 from palmaug.recipe import load
@@ -119,11 +119,7 @@ def _rivals(bench: Bench) -> Table:
 
 def _effort(bench: Bench) -> list[str]:
     effort = bench.scale.effort
-    return (
-        [f"Below the paper's size: the networks had {100 * effort:g} % of their default training."]
-        if effort < 1
-        else []
-    )
+    return below_size(effort < 1, f"the networks had {100 * effort:g} % of their default training")
 
 
 def _tests(title: str, corner: str, rows: Sequence[object], *families: str) -> Study:
