@@ -80,7 +80,8 @@ def workers(process):
     found = []
     for child in process.children():
         with contextlib.suppress(psutil.NoSuchProcess):  # a helper that has ended already
-            found += [child] * ("LokyProcess" in " ".join(child.cmdline()))
+            if "LokyProcess" in " ".join(child.cmdline()):
+                found.append(child)
     return found
 
 
@@ -129,6 +130,22 @@ def test_ctrl_c(src, tmp_path, finish, moment):
     assert process.returncode == 130
     assert not list(tmp_path.glob("out/.*"))
     finish()
+
+
+def test_a_ctrl_c_that_lands_in_a_finaliser_still_stops_the_command():
+    script = """
+import signal, time, weakref
+from palmaug import cli
+@cli.app.command()
+def wait():
+    weakref.finalize(set(), signal.default_int_handler, signal.SIGINT, None)
+    time.sleep(30)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+cli.main()
+"""
+    process = subprocess.Popen([sys.executable, "-c", script, "wait"], stderr=subprocess.PIPE, text=True)
+    assert "Traceback" not in ended(process)
+    assert process.returncode == 130
 
 
 def test_a_dying_worker(src, tmp_path, finish):

@@ -22,6 +22,7 @@ from palmaug.version import VERSION
 MAX_DEFAULT_JOBS = 8  # more than fill a disk; each takes some 200 MB
 CONNECT_SECONDS, WORKER_SECONDS = 5, 10
 ORPHAN_POLL_SECONDS = 0.1
+QUEUE_SECONDS = 0.05  # the workers are busy meanwhile
 
 
 class Workers:
@@ -87,6 +88,7 @@ def _uninterrupted() -> Iterator[None]:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
         yield
+        time.sleep(QUEUE_SECONDS)  # loky's thread dies of a KeyError if stopped with tasks that it has not queued yet
     if pressed:
         signal.raise_signal(signal.SIGINT)
 
