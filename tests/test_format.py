@@ -35,3 +35,10 @@ def test_the_manifest_rebuilds_stored_and_lazily(tmp_path):
 def test_the_run_evaluates(tmp_path):
     run = shutil.copytree(FIXTURE, tmp_path / "copy") / "run"
     assert palmaug.learn.evaluate(run).accuracy_originals == 100.0
+
+
+def test_the_lazy_set_opens_and_rebuilds(tmp_path):
+    made = palmaug.rebuild(FIXTURE / "robust", FIXTURE / "photos", tmp_path, lazy=False, jobs=1)
+    assert made.fingerprint == palmaug.verify(FIXTURE / "robust").fingerprint
+    for data in (palmaug.open(FIXTURE / "robust"), palmaug.open(tmp_path)):
+        assert digest(data.take(range(len(data))).images) == "b883d06781f1d1b3fb3f39e0069fef06"
