@@ -15,9 +15,9 @@ from matplotlib.figure import Figure
 from msgspec import structs
 
 import palmaug
-from palmaug import recipe as recipes
 from palmaug.learn.training import train
 from palmaug.learn.trial import Judge, ask, probes
+from palmaug.recipe import recipes
 
 PALMS, HELD_OUT_PHOTOS, TEST_IMAGES = 100, 3, 2000
 SPLIT = "worth"

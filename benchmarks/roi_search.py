@@ -12,7 +12,7 @@ import numpy as np
 
 from palmaug.errors import PhotoRefused
 from palmaug.roi.geometry import below, corners
-from palmaug.roi.search import find_valleys
+from palmaug.roi.outline.search import find_valleys
 from palmaug.sources.decode import decode
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measure import PALMAUG, measure
 
-from palmaug.hands import write_hands
+from palmaug.synthetic.hands import write_hands
 
 A_PALM = 5
 

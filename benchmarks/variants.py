@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from palmaug.augment.render import render_photo
-from palmaug.recipe import amend, load, parse
+from palmaug.recipe.recipes import amend, load, parse
 
 N, DRAWS = int(sys.argv[1]) if sys.argv[1:] else 64, 749
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from palmaug.dataset import Dataset
-from palmaug.stream.epoch import Epoch
+from palmaug.data.dataset import Dataset
+from palmaug.data.epoch import Epoch
 
 try:
     import torch

@@ -4,9 +4,12 @@ import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
+from PIL import Image
 
 import palmaug
-from palmaug.hands import write_hands
+from palmaug.recipe.recipes import Roi
+from palmaug.roi.cropping import crop
+from palmaug.synthetic.hands import draw_hand, write_hands
 
 settings.register_profile(
     "quick", deadline=None, derandomize=True, database=None, suppress_health_check=list(HealthCheck)
@@ -28,6 +31,18 @@ def shards(photos, tmp_path_factory):
     """The paper's set of `photos`, in 4 shards. Not to be changed, apart from new splits."""
     folder = tmp_path_factory.mktemp("shards")
     palmaug.build(photos, folder, jobs=1, shard_photos=8)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def drawn_rois(tmp_path_factory):
+    """ROIs of drawn hands, a folder a palm: 8 palms of 8 photos."""
+    folder = tmp_path_factory.mktemp("drawn_rois")
+    for palm in range(8):
+        (folder / f"palm-{palm}").mkdir()
+        for capture in range(8):
+            roi = crop(draw_hand(palm + 1, capture + 1)[0], Roi(), "raw").roi
+            Image.fromarray(roi).save(folder / f"palm-{palm}" / f"{capture}.png")
     return folder
 
 

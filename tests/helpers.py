@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from palmaug.augment.render import render_photo
-from palmaug.recipe import parse
+from palmaug.recipe.recipes import parse
 
 
 def texture(size=64, seed=0):

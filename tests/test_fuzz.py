@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import palmaug
 from palmaug import PalmaugError
-from palmaug.recipe import load, parse, shipped
+from palmaug.recipe.recipes import load, parse, shipped
+from palmaug.recipe.variants import table
 from palmaug.sources.labels import read_labels
-from palmaug.variants import table
 
 FIXTURE = Path(__file__).parent / "fixtures/format-1"
 EDGES = st.sampled_from([0, 1, -1, 2, 17, 2**31, 2**63, 10**30, 0.5, 1e308, "", "..", "\0", "ok", "paper", "skipped"])

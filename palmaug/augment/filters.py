@@ -5,7 +5,7 @@ import numpy as np
 from numpy import int32, uint16, uint32
 
 from palmaug.augment.tables import EXP_BITS, HALVING, fixed
-from palmaug.jit import kernel
+from palmaug.system.jit import kernel
 
 SIGMA_BITS, LEVEL_BITS, GAIN_BITS = 12, 7, 10  # fractional bits
 MAX_RADIUS = 24  # pixels: three times the largest sigma

@@ -5,7 +5,7 @@ import numpy as np
 from numpy import int32, uint64
 
 from palmaug.augment.tables import DARKNESS, EXP_BITS, EXP_UNIT, HALVING, fixed
-from palmaug.jit import kernel
+from palmaug.system.jit import kernel
 
 LEVEL_BITS, SLOPE_BITS = 6, 13  # fractional bits of a lit level and of the gradient's factor
 

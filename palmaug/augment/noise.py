@@ -5,8 +5,8 @@ import numpy as np
 from numpy import int32, uint64
 
 from palmaug.augment.tables import NORMAL, NORMAL_BITS, fixed
-from palmaug.jit import inlined, kernel
-from palmaug.keys import word
+from palmaug.recipe.keys import word
+from palmaug.system.jit import inlined, kernel
 
 SIGMA_BITS = 8
 NOISE_BITS = SIGMA_BITS + 12  # of sigma times a quantile

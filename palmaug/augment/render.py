@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from palmaug.augment import filters, light, moves, noise, warp
-from palmaug.keys import word
-from palmaug.recipe import Recipe
-from palmaug.variants import Block, blocks, image_keys
+from palmaug.recipe.keys import word
+from palmaug.recipe.recipes import Recipe
+from palmaug.recipe.variants import Block, blocks, image_keys
 
 MOVES: dict[str, Callable[..., np.ndarray]] = {
     "rotation_lossless": moves.rotation_lossless,

@@ -4,7 +4,7 @@
 import numpy as np
 from numpy import uint64
 
-from palmaug.jit import inlined, kernel
+from palmaug.system.jit import inlined, kernel
 
 QUADS, PAIRS, BYTES = 0x00000000FFFFFFFF, 0x0000FFFF0000FFFF, 0x00FF00FF00FF00FF  # every other one of a word's
 

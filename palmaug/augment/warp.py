@@ -10,7 +10,7 @@ import numpy as np
 from numpy import float32, int32, uint8, uint32, uint64
 
 from palmaug.augment.turns import half_turn, quarter_turn
-from palmaug.jit import inlined, kernel
+from palmaug.system.jit import inlined, kernel
 
 BITS = 18  # fractional bits of a position
 WEIGHT_BITS = 11  # of those, the ones that weigh the neighbours

@@ -12,6 +12,7 @@ import typer
 from palmaug.cli.console import say
 from palmaug.cli.learn import COMMANDS as LEARN
 from palmaug.cli.make import COMMANDS as MAKE
+from palmaug.cli.measure import COMMANDS as MEASURE
 from palmaug.cli.use import COMMANDS as USE
 from palmaug.errors import PalmaugError
 from palmaug.version import VERSION
@@ -25,7 +26,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-COMMANDS: dict[str, Any] = {**MAKE, **USE, **LEARN}
+COMMANDS: dict[str, Any] = {**MAKE, **USE, **LEARN, **MEASURE}
 for name, command in COMMANDS.items():
     app.command(name)(command)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from palmaug.cli.console import printable
 from palmaug.errors import counted
-from palmaug.files import in_units
-from palmaug.info import SplitInfo, info
+from palmaug.reports.description import SplitInfo, info
 from palmaug.sources.source import Source, by_reason
 from palmaug.sources.survey import NOT_SELECTED, Survey
 from palmaug.store.manifest import Plan, read_manifest
+from palmaug.system.files import in_units
 
 EXAMPLES = 3  # photos named for each kind of reason
 

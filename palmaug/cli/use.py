@@ -26,7 +26,7 @@ Size = Annotated[Any, Option(metavar="SIZE", parser=_size, help="A count (6) or 
 def info(set: Set, json: Annotated[bool, Option("--json", help="Print JSON.")] = False) -> None:
     """Print a set's counts, splits and fingerprint."""
     from palmaug.cli.summary import describe_set
-    from palmaug.files import to_json
+    from palmaug.system.files import to_json
 
     print(to_json(palmaug.info(set)).decode().strip() if json else describe_set(set))
 

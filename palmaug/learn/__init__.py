@@ -1,9 +1,11 @@
-"""Recognisers: train them on a set, evaluate and use them, and reproduce the papers' tables."""
+"""Recognisers: train them on a set, evaluate them and use them."""
 
-from palmaug.learn.evaluation import Evaluation, evaluate
-from palmaug.learn.identification import identify
-from palmaug.learn.papers.reproduction import reproduce
-from palmaug.learn.run import Run, open_run
-from palmaug.learn.training import train
+import lazy_loader
 
-__all__ = ["Evaluation", "Run", "evaluate", "identify", "open_run", "reproduce", "train"]
+import palmaug
+
+_own, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    return palmaug.reproduce if name == "reproduce" else _own(name)

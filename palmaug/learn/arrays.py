@@ -8,9 +8,9 @@ from tokenize import TokenError
 import numpy as np
 
 from palmaug.errors import PalmaugError
-from palmaug.files import write_atomic
 from palmaug.learn.model import Arrays
 from palmaug.store.manifest import digest
+from palmaug.system.files import write_atomic
 
 MAX_BYTES = 4 << 30
 NUMBER_KINDS = "biuf"

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from palmaug.errors import PalmaugError
-from palmaug.files import read_text, write_atomic
 from palmaug.learn.run import CURVE
+from palmaug.system.files import read_text, write_atomic
 
 DECIMALS = 8
 MAX_BYTES = 1 << 20

@@ -7,17 +7,17 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from palmaug import recipe as recipes
-from palmaug.dataset import Dataset
+from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.files import StrPath, checked
-from palmaug.learn import metrics
-from palmaug.learn.metrics import Roc, Score
+from palmaug.evaluation import metrics
+from palmaug.evaluation.metrics import Roc, Score
 from palmaug.learn.run import SPLIT, Run, open_run
 from palmaug.learn.trial import Answers, Judge, ask, judge_for, probes
 from palmaug.learn.unseen import unseen_recipe
 from palmaug.progress import Progress, silent
-from palmaug.recipe import Count, Recipe
+from palmaug.recipe import recipes
+from palmaug.recipe.recipes import Count, Recipe
+from palmaug.system.files import StrPath, checked
 
 ZHOU_PHOTOS = 400  # at most, for Zhou's tests; the paper's error rates are eightieths
 

@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Struct
 
 from palmaug.errors import PalmaugError, PhotoRefused
-from palmaug.files import StrPath, checked, read_bytes
 from palmaug.learn.run import Plan, Run, open_run
-from palmaug.recipe import Count
+from palmaug.recipe.recipes import Count
 from palmaug.sources.scan import MAX_FILE_BYTES
+from palmaug.system.files import StrPath, checked, read_bytes
 
 
 class Candidate(Struct, frozen=True):
@@ -45,7 +45,7 @@ def identify(run: StrPath | Run, photos: StrPath | Iterable[StrPath], top: int =
 
 
 def _roi(photo: Path, plan: Plan) -> np.ndarray:
-    from palmaug.roi.crop import crop  # these load Numba and Pillow, which the rest of `learn` can do without
+    from palmaug.roi.cropping import crop  # these load Numba and Pillow, which the rest of `learn` can do without
     from palmaug.sources.decode import decode
 
     try:

@@ -19,7 +19,7 @@ from palmaug.learn.curve import Point, write_curve
 from palmaug.learn.model import Effort, Job
 
 if TYPE_CHECKING:
-    from palmaug.dataset import Batch
+    from palmaug.data.dataset import Batch
     from palmaug.learn.neural import Neural
 
 POINTS = 100  # on the learning curve; a checkpoint can be written at each

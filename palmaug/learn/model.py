@@ -15,7 +15,7 @@ from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 
 if TYPE_CHECKING:
-    from palmaug.dataset import Dataset
+    from palmaug.data.dataset import Dataset
 
 CHUNK = 256  # images that a model is handed at once, which bounds its working memory
 

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from palmaug.dataset import Batch
+from palmaug.data.dataset import Batch
 from palmaug.errors import PalmaugError
 from palmaug.learn import loop
 from palmaug.learn.model import Arrays, Effort, Job, Model, Settings, expect

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from palmaug.files import SIGNATURE, check_replaceable, write_atomic
 from palmaug.learn.curve import read_curve
 from palmaug.learn.evaluation import Evaluation, Reading
+from palmaug.system.files import SIGNATURE, check_replaceable, write_atomic
 
 # family, its parameter, the panel's title, the axis
 SWEEPS = (

@@ -11,15 +11,15 @@ from palmaug.errors import PalmaugError, unknown
 from palmaug.learn.model import Model, Settings
 
 MODELS = {
-    "compact": "compact.Compact",
-    "compcode": "compcode.CompCode",
-    "cnn": "cnn.Cnn",
-    "ar-elm": "ar_elm.ArElm",
-    "gabor-lda": "subspace.GaborLda",
-    "lbp-lda": "subspace.LbpLda",
-    "mlbp-lda": "subspace.MultiBlockLbpLda",
-    "pca": "subspace.Pca",
-    "vnn": "vnn.Vnn",
+    "compact": "models.compact.Compact",
+    "compcode": "models.compcode.CompCode",
+    "cnn": "models.cnn.Cnn",
+    "ar-elm": "models.ar_elm.ArElm",
+    "gabor-lda": "models.subspace.GaborLda",
+    "lbp-lda": "models.subspace.LbpLda",
+    "mlbp-lda": "models.subspace.MultiBlockLbpLda",
+    "pca": "models.subspace.Pca",
+    "vnn": "models.vnn.Vnn",
 }
 EXTRA_PACKAGES = ("matplotlib", "skimage", "sklearn", "torch")
 
@@ -42,7 +42,7 @@ def import_for(what: str, module: str) -> ModuleType:
 def model_class(name: str) -> type[Model]:
     if name not in MODELS:
         raise unknown("model", name, MODELS)
-    module, _, attribute = MODELS[name].partition(".")
+    module, _, attribute = MODELS[name].rpartition(".")
     return getattr(import_for(f"the model {name}", module), attribute)
 
 

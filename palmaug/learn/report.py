@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from palmaug.files import StrPath, to_json, write_atomic
+from palmaug.evaluation.metrics import Score
 from palmaug.learn.evaluation import Evaluation
-from palmaug.learn.metrics import Score
 from palmaug.learn.registry import import_for
 from palmaug.learn.run import Run
+from palmaug.system.files import StrPath, to_json, write_atomic
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

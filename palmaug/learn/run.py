@@ -12,13 +12,14 @@ from typing import Annotated, Any
 import msgspec
 
 from palmaug.errors import PalmaugError
-from palmaug.files import StrPath, check_empty, contents, read_json, to_json, write_atomic
 from palmaug.learn.arrays import read_arrays, write_arrays
 from palmaug.learn.model import Effort, Model
 from palmaug.learn.registry import model_class, parse_settings
-from palmaug.recipe import MAX_SIZE, MIN_SIZE, Input, Protocol, Recipe, Seed
-from palmaug.splits import Split, read_split
+from palmaug.recipe.recipes import MAX_SIZE, MIN_SIZE, Input, Recipe, Seed
+from palmaug.recipe.split_rule import Protocol
+from palmaug.splits.split_files import Split, read_split
 from palmaug.store.manifest import FORMAT, MANIFEST, check_format, digest, read_manifest
+from palmaug.system.files import StrPath, check_empty, contents, read_json, to_json, write_atomic
 from palmaug.version import VERSION
 
 PLAN = "plan.json"  # written first, and gone once the run is whole
@@ -147,7 +148,9 @@ def claim(folder: Path, plan: Plan, split: Split) -> Iterator[Run | None]:
 
 
 def digest_of(split: Split) -> str:
-    return digest(msgspec.json.encode([split.protocol, split.seed, split.rule, split.train, split.val, split.test]))
+    """Runs record this, so its fields are fixed; the lists of photos cover any further part of the rule."""
+    rule = {name: getattr(split.rule, name) for name in ("protocol", "train", "val", "test", "first")}
+    return digest(msgspec.json.encode([split.protocol, split.seed, rule, split.train, split.val, split.test]))
 
 
 def finish(folder: Path, set_folder: Path, plan: Plan, model: Model, effort: Effort) -> Run:

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from palmaug.jit import kernel
 from palmaug.learn.lanes import LANES, add_product, load, spread, store, total
+from palmaug.system.jit import kernel
 
 TAPS = 5  # a kernel's side
 AREA = TAPS * TAPS

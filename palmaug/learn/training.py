@@ -9,17 +9,17 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from palmaug.dataset import Dataset
+from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.files import StrPath, checked
 from palmaug.learn.model import Job, Model
 from palmaug.learn.registry import model_class, parse_settings
 from palmaug.learn.run import PalmCount, Plan, Run, claim, digest_of, finish
 from palmaug.learn.trial import ask, judge_for, probes
 from palmaug.progress import Progress, silent
-from palmaug.recipe import Recipe, Seed
-from palmaug.splits import DEFAULT, read_split
+from palmaug.recipe.recipes import Recipe, Seed
+from palmaug.splits.split_files import DEFAULT, read_split
 from palmaug.store.manifest import read_manifest
+from palmaug.system.files import StrPath, checked
 
 VAL_IMAGES = 1000  # that a choice or a point of the learning curve looks at
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palmaug.dataset import Dataset
+from palmaug.data.dataset import Dataset
 from palmaug.learn.model import CHUNK, Matcher, Model, best_by_class
 from palmaug.progress import Progress, silent
-from palmaug.protocols import captures_of
 from palmaug.sources.survey import by_palm
+from palmaug.splits.protocols import captures_of
 
 IMPOSTOR_SCORES = 4_000_000  # kept at most; beyond that each image meets a random few of the wrong palms
 

@@ -2,7 +2,7 @@
 
 import math
 
-from palmaug.recipe import Recipe, parse
+from palmaug.recipe.recipes import Recipe, parse
 
 EVERY_HALF_DEGREE = tuple(0.5 + k for k in range(360))
 DEGREES = EVERY_HALF_DEGREE[::30]

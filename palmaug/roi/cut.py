@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from palmaug.jit import inlined, kernel
 from palmaug.roi.geometry import UNIT, Geometry
+from palmaug.system.jit import inlined, kernel
 
 RED, GREEN, BLUE = 19595, 38470, 7471  # ITU-R BT.601 luma, in 1/65536
 MAX_SAMPLES = 2048  # along a side; past it samples lie over a pixel apart, which bounds the time for any geometry

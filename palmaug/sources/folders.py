@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from palmaug.errors import PalmaugError
-from palmaug.recipe import Hand
+from palmaug.recipe.recipes import Hand
 from palmaug.sources.source import Identity, number
 
 _WORDS = (

@@ -14,9 +14,9 @@ from pathlib import Path
 from msgspec import structs
 
 from palmaug.errors import PalmaugError, counted, some
-from palmaug.files import checked, read_text
 from palmaug.sources.folders import HAND_FOLDER, hand_of
 from palmaug.sources.source import Identity, number
+from palmaug.system.files import checked, read_text
 
 MAX_LABELS_BYTES = 64 << 20
 HEADER_ROWS = 50  # the header may stand below a title, but no lower than this

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from palmaug.errors import PalmaugError, counted, some, unknown
-from palmaug.recipe import Hand, Input
+from palmaug.recipe.recipes import Hand, Input
 from palmaug.sources.folders import NoIdentities, by_folder, hand_of
 from palmaug.sources.source import Identity, number
 

@@ -6,11 +6,12 @@ from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct, structs
 
-from palmaug.recipe import Hand
+from palmaug.recipe.recipes import Hand
 
 Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]  # XXH3, 128 bits
 Name = Annotated[str, Meta(min_length=1, max_length=4096)]
+Part = Literal["train", "val", "test"]
 Index = Annotated[int, Meta(ge=0, le=10**6)]
 Fixed = Annotated[int, Meta(ge=-(1 << 30), le=1 << 30)]
 
@@ -23,6 +24,8 @@ class Identity(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     hand: Hand | None = None
     session: Name | None = None
     capture: Name | None = None
+    band: Name | None = None  # files of one capture differ in this alone
+    part: Part | None = None  # the user's own split
     valleys: tuple[float, float, float, float] | None = None  # x, y, x, y, where the user gave them
 
 
@@ -31,14 +34,19 @@ class Source(Identity, frozen=True, kw_only=True):
 
     path: Name
     sha256: Sha256 | None = None
-    status: Literal["ok", "skipped"] = "ok"
+    status: Literal["ok", "skipped", "absent"] = "ok"  # absent: in the whole set, but not in this copy
     reason: str | None = None
     shard: Index | None = None
     label: Index | None = None
     geometry: tuple[Fixed, Fixed, Fixed, Fixed, Fixed, Fixed] | None = None
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
     roi_digest: Digest | None = None
-    digest: Digest | None = None  # of all its images
+    digest: Digest | None = None  # of all its images, where they are stored
+    sample_digest: Digest | None = None  # of its ROI, its recipe and one variant of each entry
+    seen_hand: Hand | None = None  # as the picture tells it
+    copy_of: Name | None = None  # the path of a photo of which this is a re-saved copy; they are one capture
+    kept_part: Literal["train", "val", "test", "unused"] | None = None  # its part in the set that this one corrects
+    synthetic: bool = False  # a capture of a generated palm, with no file behind it
 
     @property
     def ok(self) -> bool:

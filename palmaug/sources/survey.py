@@ -10,7 +10,7 @@ from msgspec import structs
 
 from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
-from palmaug.recipe import Input, Select
+from palmaug.recipe.recipes import Input, Select
 from palmaug.sources.folders import NoIdentities
 from palmaug.sources.labels import Labels, read_labels
 from palmaug.sources.layouts import identify, other_kind

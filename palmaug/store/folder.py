@@ -9,9 +9,9 @@ from pathlib import Path
 import msgspec
 
 from palmaug.errors import PalmaugError, some
-from palmaug.files import PARTIAL, cannot_write, check_empty
 from palmaug.sources.source import Identity, Source
 from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan, read_plan
+from palmaug.system.files import PARTIAL, cannot_write, check_empty
 
 ELSEWHERE = "choose another --out, or delete that folder to start again"
 

@@ -10,11 +10,11 @@ import xxhash
 from msgspec import Meta, Struct
 
 from palmaug.errors import PalmaugError
-from palmaug.files import StrPath, read_json
-from palmaug.recipe import Input, Recipe, Seed
+from palmaug.recipe.recipes import Input, Recipe, Seed
+from palmaug.recipe.variants import Variant, table
 from palmaug.sources.scan import MAX_PHOTOS
 from palmaug.sources.source import Digest, Name, Sha256, Source
-from palmaug.variants import Variant, table
+from palmaug.system.files import StrPath, read_json
 from palmaug.version import VERSION
 
 FORMAT = 1  # of manifests, shards and splits

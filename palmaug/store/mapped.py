@@ -10,7 +10,7 @@ import numpy as np
 
 from palmaug.errors import PalmaugError
 from palmaug.store.manifest import Manifest
-from palmaug.store.verify import REMEDY, glance
+from palmaug.store.verification import REMEDY, glance
 
 MAP_FIXED = 0x10  # on Linux, macOS and the BSDs
 COLD_ONE_IN = 64  # waiting for one image costs about as much as asking ahead for this many

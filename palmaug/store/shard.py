@@ -18,7 +18,7 @@ from palmaug.errors import PalmaugError
 from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan, Shard, fingerprint
 from palmaug.store.pixels import BLOCK
-from palmaug.store.verify import frame_digest
+from palmaug.store.verification import frame_digest
 
 
 class _SeemsEmpty(io.FileIO):

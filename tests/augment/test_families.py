@@ -8,9 +8,9 @@ import pytest
 from helpers import texture, variants_of
 from scipy import ndimage, stats
 
-from palmaug import recipe as recipes
 from palmaug.augment.render import render, render_photo
-from palmaug.variants import blocks, image_keys, parameters, table
+from palmaug.recipe import recipes
+from palmaug.recipe.variants import blocks, image_keys, parameters, table
 
 ALL_DEGREES = {"from": 1, "to": 359, "step": 1}
 

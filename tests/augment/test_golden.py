@@ -9,9 +9,9 @@ import pytest
 from helpers import texture, variants_of
 
 from palmaug.augment.tables import unrounded
+from palmaug.recipe.variants import photo_key
 from palmaug.roi.cut import cut
 from palmaug.store.manifest import digest
-from palmaug.variants import photo_key
 
 STEPS = {
     "rotation_lossless": {"degrees": {"from": -360, "to": 360}},

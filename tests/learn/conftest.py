@@ -1,12 +1,9 @@
 import numpy as np
 import pytest
 import torch
-from PIL import Image
 
 import palmaug
-from palmaug.hands import draw_hand
-from palmaug.recipe import Roi, parse
-from palmaug.roi.crop import crop
+from palmaug.recipe.recipes import parse
 
 PALMS, CAPTURES = 8, 8
 SMALL = {
@@ -20,18 +17,6 @@ SMALL = {
 }
 
 torch.set_num_threads(1)  # the networks here are tiny, and tests run side by side
-
-
-@pytest.fixture(scope="session")
-def drawn_rois(tmp_path_factory):
-    """ROIs of drawn hands, a folder a palm."""
-    folder = tmp_path_factory.mktemp("drawn_rois")
-    for palm in range(PALMS):
-        (folder / f"palm-{palm}").mkdir()
-        for capture in range(CAPTURES):
-            roi = crop(draw_hand(palm + 1, capture + 1)[0], Roi(), "raw").roi
-            Image.fromarray(roi).save(folder / f"palm-{palm}" / f"{capture}.png")
-    return folder
 
 
 def _build(rois, folder, palms):

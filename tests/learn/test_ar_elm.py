@@ -5,8 +5,8 @@ from statsmodels.regression.linear_model import yule_walker
 
 import palmaug
 from palmaug import PalmaugError, learn
-from palmaug.learn import ar_elm
-from palmaug.learn.spectrum import ar_features, spiral
+from palmaug.learn.models import ar_elm
+from palmaug.learn.models.spectrum import ar_features, spiral
 
 
 def everything(folder, **options):

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from torch import nn
 
 from palmaug import PalmaugError, learn
-from palmaug.learn.cnn import Cnn, CnnSettings, Stage
 from palmaug.learn.curve import read_curve
 from palmaug.learn.eigen_adam import EigenAdam
+from palmaug.learn.models.cnn import Cnn, CnnSettings, Stage
 
 
 @settings(max_examples=40)

@@ -7,9 +7,10 @@ from msgspec import structs
 
 import palmaug
 from palmaug import learn
-from palmaug.hands import write_hands
-from palmaug.learn.compact import likely_turns
-from palmaug.learn.compact_net import CompactNet, EvenOut
+from palmaug.learn.models.compact import likely_turns
+from palmaug.learn.models.compact_net import CompactNet, EvenOut
+from palmaug.recipe import recipes
+from palmaug.synthetic.hands import write_hands
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +20,7 @@ def run(shards, tmp_path_factory):
 
 def variants(shards, *entries):
     """The first ROI and these variants of it, as the network takes them."""
-    data = palmaug.open(shards, recipe=palmaug.recipe.parse({"variants": list(entries)}))
+    data = palmaug.open(shards, recipe=recipes.parse({"variants": list(entries)}))
     return torch.tensor(data.take(np.arange(len(data.variants))).images)[:, None].float()
 
 
@@ -116,5 +117,5 @@ def test_it_has_under_two_million_weights():
 
 
 def test_robust_is_no_larger_than_paper():
-    robust, paper = map(palmaug.recipe.load, ["robust", "paper"])
+    robust, paper = map(recipes.load, ["robust", "paper"])
     assert robust.count <= paper.count and robust.roi == paper.roi

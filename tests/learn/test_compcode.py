@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from palmaug import learn
-from palmaug.learn import codes
-from palmaug.learn.compcode import CompCode, CompCodeSettings, responses
+from palmaug.learn.models.compcode import CompCode, CompCodeSettings, responses
+from palmaug.matching import codes
 
 SEEDS = st.integers(0, 2**32)
 

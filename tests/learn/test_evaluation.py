@@ -8,9 +8,10 @@ from sklearn.metrics import roc_curve
 
 import palmaug
 from palmaug import PalmaugError, learn
-from palmaug.learn import metrics, report, trial
+from palmaug.evaluation import metrics
+from palmaug.learn import report, trial
 from palmaug.learn.unseen import unseen_recipe
-from palmaug.recipe import load, parse
+from palmaug.recipe.recipes import load, parse
 
 TURNED = parse({"name": "turned", "variants": [{"family": "rotation_loss", "degrees": [1, 45]}]})
 scores = st.lists(st.integers(-6, 6), min_size=1, max_size=30).map(np.array)

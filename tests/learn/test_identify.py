@@ -6,8 +6,9 @@ from PIL import Image
 
 import palmaug
 from palmaug import learn
-from palmaug.hands import draw_hand
 from palmaug.learn.identification import identify
+from palmaug.recipe import recipes
+from palmaug.synthetic.hands import draw_hand
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,7 @@ def test_new_photos_at_any_angle_get_their_palm_first(run, tmp_path):
 
 @pytest.mark.parametrize("input", ["raw", "roi"])
 def test_a_training_photo_is_cut_exactly_as_in_its_set(photos, tmp_path, input):
-    recipe = palmaug.recipe.parse({"roi": {"size": 48, "offset": 0.3, "side": 0.9}})
+    recipe = recipes.parse({"roi": {"size": 48, "offset": 0.3, "side": 0.9}})
     manifest = palmaug.build(photos, tmp_path / "set", recipe, input=input, max_per_palm=3, jobs=1)
     run = learn.train(tmp_path / "set", "compcode", tmp_path / "run")
     source = manifest.sources[palmaug.open(tmp_path / "set", part="train").photos[-1]]

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from palmaug.errors import PhotoRefused
-from palmaug.hands import draw_hand
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import Valleys, below
-from palmaug.roi.search import find_valleys, orient
+from palmaug.roi.outline.search import find_valleys, orient
+from palmaug.synthetic.hands import draw_hand
 
 SKIN = np.array([1.2, 0.85, 0.7])
 

@@ -3,7 +3,7 @@ from helpers import write_crops
 
 from palmaug import PalmaugError
 from palmaug.progress import silent
-from palmaug.recipe import Select
+from palmaug.recipe.recipes import Select
 from palmaug.sources.labels import read_labels
 from palmaug.sources.source import Identity
 from palmaug.sources.survey import survey

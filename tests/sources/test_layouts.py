@@ -6,7 +6,7 @@ from helpers import write_crops
 
 from palmaug import PalmaugError
 from palmaug.progress import silent
-from palmaug.recipe import Select
+from palmaug.recipe.recipes import Select
 from palmaug.sources.survey import survey
 
 

@@ -1,0 +1,21 @@
+from . import learn as learn
+from . import torch as torch
+from .data.dataset import Batch as Batch
+from .data.dataset import Dataset as Dataset
+from .data.dataset import open as open
+from .errors import PalmaugError as PalmaugError
+from .learn.evaluation import evaluate as evaluate
+from .learn.identification import identify as identify
+from .learn.training import train as train
+from .papers.reproduction import reproduce as reproduce
+from .pipeline.building import build as build
+from .pipeline.rebuilding import rebuild as rebuild
+from .pipeline.roi_files import write_rois as write_rois
+from .quickstart import demo as demo
+from .reports.contact_sheet import preview as preview
+from .reports.description import info as info
+from .reports.exporting import export as export
+from .splits.split_files import split as split
+from .store.verification import verify as verify
+
+__version__: str

@@ -1,0 +1,1 @@
+"""Reading a set: which images a dataset shows, and in what order."""

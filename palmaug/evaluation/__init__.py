@@ -1,0 +1,1 @@
+"""The field's figures from scores. It needs no PyTorch and no run."""

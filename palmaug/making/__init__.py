@@ -1,1 +1,0 @@
-"""What `build` and `rebuild` stand on: turning a plan into shards, on any workers."""

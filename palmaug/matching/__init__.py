@@ -1,0 +1,1 @@
+"""Palm-line codes and their comparison, without training."""

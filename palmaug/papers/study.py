@@ -1,0 +1,104 @@
+"""What a paper's tables are made of, and the bench on which they are measured."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from palmaug.learn.evaluation import Evaluation, evaluate
+from palmaug.learn.run import WEIGHTS, PalmCount, Run, open_run
+from palmaug.learn.training import train
+from palmaug.progress import Progress
+from palmaug.recipe.recipes import Recipe
+from palmaug.system.files import read_json, to_json, write_atomic
+
+
+class Cell(Struct, frozen=True):
+    row: str
+    column: str
+    ours: float
+    paper: float | None = None
+
+
+class Table(Struct, frozen=True):
+    title: str
+    corner: str  # what the rows are
+    decimals: Annotated[int, Meta(ge=0, le=9)]
+    cells: list[Cell]
+    notes: list[str]  # how the paper is read, and where this run is smaller than the paper's
+
+
+class Scale(Struct, frozen=True):
+    """How large to run. None is each table's own default."""
+
+    palms: PalmCount | None = None
+    repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    effort: Annotated[float, Meta(gt=0, le=100)] = 1.0  # multiplies each network's training
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A built set, and a folder in which every finished measurement stays. A name must say all that sets it apart."""
+
+    folder: Path
+    set: Path
+    set_palms: int
+    scale: Scale
+    progress: Progress
+
+    def palms(self, default: int) -> int:
+        return min(self.scale.palms or default, self.set_palms)
+
+    def run(self, name: str, model: str, **options: Any) -> Run:
+        return train(self.set, model, self.folder / name, progress=self._named(name), **options)
+
+    def test(self, run: Run, name: str = "eval", **options: Any) -> Evaluation:
+        path = run.folder / f"{name}.json"
+        if not path.exists():
+            write_atomic(path, to_json(evaluate(run, progress=self._named(run.folder.name), **options)))
+        return read_json(path, Evaluation, "evaluation")
+
+    def accuracy(self, name: str, model: str, sample: int | None = None, **options: Any) -> float:
+        """Of a run that is needed for nothing else. Its weights go, or hundreds of them would fill the disk."""
+        folder = self.folder / name
+        run = open_run(folder) if (folder / "eval.json").exists() else self.run(name, model, **options)
+        accuracy = self.test(run, sample=sample, zhou=False).accuracy
+        (folder / WEIGHTS).unlink(missing_ok=True)
+        return accuracy
+
+    def _named(self, name: str) -> Progress:
+        return lambda stage, done, total: self.progress(f"{name}: {stage}", done, total)
+
+
+@dataclass(frozen=True)
+class Study:
+    """One of a paper's tables."""
+
+    model: str  # the one that needs the most libraries
+    work: Callable[[Scale], str]  # says beforehand what `measure` will run
+    measure: Callable[[Bench], Table]
+
+
+@dataclass(frozen=True)
+class Paper:
+    citation: str
+    recipe: Callable[[], Recipe]
+    studies: Mapping[str, Study]
+    default: Sequence[str]
+
+
+def below_size(smaller: bool, how: str) -> list[str]:
+    """The note that a table is below the paper's size, if it is."""
+    return [f"Below the paper's size: {how}."] if smaller else []
+
+
+def shortfall(ours: float, paper: float, what: str) -> list[str]:
+    return below_size(ours < paper, f"{ours:g} of its {paper:g} {what}")
+
+
+def run_name(model: str, **options: object) -> str:
+    """A folder's name for a run with these options."""
+    words = ("x".join(map(str, value)) if isinstance(value, tuple) else value for value in options.values())
+    return "-".join([model, *(f"{key}={word}" for key, word in zip(options, words, strict=True))])

@@ -1,0 +1,39 @@
+"""The whole product on drawn hands: no data and no extra needed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from palmaug.learn import Evaluation, evaluate, train
+from palmaug.pipeline.building import build
+from palmaug.progress import Progress, silent
+from palmaug.reports.contact_sheet import preview
+from palmaug.synthetic.hands import write_hands
+from palmaug.system.files import StrPath, check_empty, contents, new_folder, write_atomic
+
+PALMS, CAPTURES = 8, 6
+MARK = ".palmaug-demo"  # lets the demo run again in its own folder
+
+
+@dataclass(frozen=True)
+class Demo:
+    photos: Path
+    set: Path
+    preview: Path
+    run: Path
+    evaluation: Evaluation
+
+
+def demo(out: StrPath = "demo", *, progress: Progress = silent) -> Demo:
+    """Draw hands into `out`, build their set, write its preview, and train and evaluate AR-ELM on it."""
+    folder = Path(out)
+    photos, shards, picture, run = (folder / name for name in ("photos", "shards", "preview.png", "run"))
+    if not (folder / MARK).exists():
+        check_empty(folder)
+        write_atomic(folder / MARK, b"")
+    if not contents(photos):
+        with new_folder(photos) as staging:
+            write_hands(staging, PALMS, CAPTURES)
+    build(photos, shards, jobs=1, progress=progress)  # one job compiles the kernels once
+    preview(shards, picture)
+    train(shards, "ar-elm", run, progress=progress)
+    return Demo(photos, shards, picture, run, evaluate(run, progress=progress))

@@ -1,0 +1,120 @@
+"""Recipes: the part of a manifest that is known before a build."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from palmaug.errors import PalmaugError, unknown
+from palmaug.recipe.families import Chain, Settings, Step
+from palmaug.recipe.split_rule import SplitRule
+from palmaug.recipe.variants import blocks
+from palmaug.system.files import StrPath, checked, read_text
+
+MAX_RECIPE_BYTES = 1 << 20
+MAX_PHOTO_BYTES = 256 << 20  # all images of one photo, which a job holds in memory
+MAX_GENERATED = 300_000  # captures of generated palms in one set
+MIN_SIZE, MAX_SIZE = 16, 512  # pixels
+
+Hand = Literal["left", "right"]
+Input = Literal["raw", "roi"]
+Finder = Literal["auto", "outline", "landmarks"]
+Border = Literal["black", "mirror", "photo"]
+Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Count = Annotated[int, Meta(ge=1, le=10**9)]
+
+
+class Select(Settings, frozen=True):
+    """Which photos go into the set."""
+
+    hand: Hand | None = None
+    max_per_palm: Count | None = None
+    max_palms: Count | None = None
+
+
+class Roi(Settings, frozen=True):
+    """The ROI: `size` in pixels, `offset` and `side` in distances between the two valleys."""
+
+    size: Annotated[int, Meta(ge=MIN_SIZE, le=MAX_SIZE)] = 64
+    offset: Annotated[float, Meta(ge=-1, le=2)] = 0.2
+    side: Annotated[float, Meta(ge=0.1, le=4)] = 1.2
+    finder: Finder = "auto"
+    border: Border = "black"  # what a move brings into view
+    colour: bool = False
+    mirror: Hand | None = None  # these hands are mirrored into the other side's
+    turn: Literal[0, 90, 180, 270] = 0  # degrees anticlockwise
+
+
+class Synthetic(Settings, frozen=True):
+    """Generated palms that join the set as further classes, each with `samples` captures."""
+
+    palms: Annotated[int, Meta(ge=0, le=MAX_GENERATED)] = 0
+    samples: Annotated[int, Meta(ge=1, le=1000)] = 2
+
+
+class Recipe(Settings, frozen=True):
+    name: Annotated[str, Meta(max_length=255)] = "custom"
+    select: Select = Select()
+    roi: Roi = Roi()
+    split: SplitRule = SplitRule()
+    variants: tuple[Step | Chain, ...] = ()
+    synthetic: Synthetic = Synthetic()
+
+    def __post_init__(self) -> None:
+        if self.split.protocol == "paper":
+            raise ValueError("the default split never leaks, so it cannot be `paper`; make that with `palmaug split`")
+        if self.count * self.roi.size**2 > MAX_PHOTO_BYTES:
+            raise PalmaugError(f"a photo's images take over {MAX_PHOTO_BYTES >> 20} MiB; lower `size` or the variants")
+
+    @property
+    def count(self) -> int:
+        """Images a photo, the original included."""
+        return blocks(self.variants)[-1].stop
+
+
+def shipped() -> dict[str, Path]:
+    """The recipes that come with palmaug: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).parents[1]
+    folder = package / "manifests" if (package / "manifests").is_dir() else package.parent / "manifests"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def load(recipe: StrPath | Recipe) -> Recipe:
+    """The recipe of this name or in this TOML file."""
+    if isinstance(recipe, Recipe):
+        return parse(msgspec.to_builtins(recipe))
+    names = shipped()
+    path = names.get(str(recipe), Path(recipe))
+    if not path.suffix and not path.is_file():
+        raise unknown("recipe", str(recipe), names)
+    text = read_text(path, "recipe", MAX_RECIPE_BYTES)
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise PalmaugError(f"recipe {path} is not valid TOML: {error}") from None
+    if not table:
+        raise PalmaugError(f"recipe {path} is empty; for ROIs without variants, use the recipe `originals`")
+    return checked(_any_case({"name": path.stem, **table}), Recipe, f"recipe {path}")
+
+
+def parse(table: dict[str, Any]) -> Recipe:
+    """The recipe that a TOML file with this content would give."""
+    return checked(table, Recipe, "recipe")
+
+
+def amend(recipe: Recipe, section: str, **settings: object) -> Recipe:
+    """The recipe with those of `settings` that are not None put into one of its sections."""
+    table = msgspec.to_builtins(recipe)
+    table[section].update({name: value for name, value in settings.items() if value is not None})
+    return checked(_any_case(table), Recipe, "option")
+
+
+def _any_case(value: Any, key: str = "", depth: int = 5) -> Any:
+    """`hand = "Right"` can mean one thing only. No choice lies deeper than a chain's steps."""
+    if depth and isinstance(value, dict):
+        return {key: _any_case(inner, key, depth - 1) for key, inner in value.items()}
+    if depth and isinstance(value, list):
+        return [_any_case(inner, key, depth - 1) for inner in value]
+    return value.lower() if isinstance(value, str) and key in ("family", "hand", "protocol") else value

@@ -1,0 +1,1 @@
+"""What shows a set to people and to other programs."""

@@ -1,0 +1,1 @@
+"""Finding the finger valleys from a hand's outline, without a trained model."""

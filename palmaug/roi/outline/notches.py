@@ -1,0 +1,62 @@
+"""The places where a silhouette's outline doubles back into the hand, as it does between two fingers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from palmaug.roi.outline.silhouettes import Silhouette
+
+REACH = 0.3  # how far the outline is followed to either side of a point, in palm radii
+MIN_DEPTH = 0.35
+MAX_OUTLINES, MAX_NOTCHES = 8, 16  # bound the work on a cluttered picture
+
+
+@dataclass(frozen=True)
+class Notch:
+    tip: complex
+    opening: complex  # unit vector out along the gap
+    depth: float  # 0 for a straight outline, 1 for a slit
+    mouth: float  # the gap's width at the reach from the tip, over the reach
+    slope: float  # of the field, along the softer of its two walls
+
+
+def notches(silhouette: Silhouette) -> list[Notch]:
+    """The deepest notches. Holes count too: fingers that touch further up turn their gap into one."""
+    reach = round(REACH * silhouette.radius)
+    outlines = sorted(cv2.findContours(silhouette.mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0], key=len)
+    found = [
+        notch
+        for outline in outlines[-MAX_OUTLINES:]
+        if len(outline) >= 3 * reach
+        for notch in _along(outline.astype(float).view(complex).ravel(), reach, silhouette.slope)
+    ]
+    return sorted(found, key=lambda notch: -notch.depth)[:MAX_NOTCHES]
+
+
+def _along(outline: np.ndarray, reach: int, slope: np.ndarray) -> Iterator[Notch]:
+    loop = np.concatenate([outline[-3 * reach :], outline, outline[: 3 * reach]])
+    behind, here, ahead = loop[: -2 * reach], loop[reach:-reach], loop[2 * reach :]
+    opening = behind + ahead - 2 * here
+    depth = np.abs(opening) / (np.abs(behind - here) + np.abs(ahead - here) + 1)
+    # The sign of the area between outline and chord tells a slit from a spike, which the angle at the point cannot.
+    swept = np.concatenate([[0], np.cumsum((loop[:-1].conj() * loop[1:]).imag)])
+    concave = swept[2 * reach :] - swept[: -2 * reach] + (ahead.conj() * behind).imag > 0
+    weight = (depth * concave) ** 2
+    # Smoothing merges the two corners of a flat-bottomed gap.
+    smooth = cv2.blur(weight[None].astype(np.float32), (2 * reach // 3 | 1, 1))
+    peaks = (smooth == cv2.dilate(smooth, np.ones((1, 2 * reach + 1), np.uint8))) & (smooth > MIN_DEPTH**2)
+    last = 0
+    for peak in (np.flatnonzero(peaks[0, 2 * reach : -2 * reach]) + 2 * reach).tolist():
+        part = slice(peak - reach // 2, peak + reach // 2 + 1)
+        direction = complex(opening[part] @ weight[part])
+        if peak - last <= reach or not direction:
+            continue
+        last, points, direction = peak, here[part], direction / abs(direction)
+        height = (points / direction).real
+        lowest = points[height <= height.min() + 1].tolist()
+        walls = here[peak - reach : peak + reach]
+        softer = slope[walls.imag.astype(int), walls.real.astype(int)].reshape(2, -1).sum(axis=1).min() / reach
+        mouth = float(np.abs(ahead[part] - behind[part]).min()) / reach
+        yield Notch(sum(lowest) / len(lowest), direction, float(depth[part].max()), mouth, float(softer))

@@ -1,0 +1,73 @@
+"""From two rough notches to valleys that fall on the same skin in every photo of a hand."""
+
+import cmath
+
+import cv2
+import numpy as np
+
+from palmaug.roi.outline.frame import Frame
+
+# In valley distances.
+STEP = 0.01
+PATCH = (-0.25, 0.25), (-0.16, 0.15)  # about a notch; no taller, or a short finger lets the gap join the next
+GAP, SKIN = np.s_[2:15, 19:32], np.s_[22:, 15:36]  # the patch's samples just above the notch, and below it
+BAND = 0.05  # a valley's x is the middle of this much of the gap's end
+SIDES = (-1.3, 1.3), (0.04, 0.68)  # where the palm's sides are sought: below the fingers and above the thumb
+ROW_STEPS = 4  # between two rows there
+TOP, BODY, BOTTOM = np.s_[:4], np.s_[4:15], np.s_[12:]  # of those 17 rows
+HALF_WIDTH = 0.91  # of the usual palm
+NARROWEST, WIDEST = 0.7, 1.06  # half widths are clipped to these
+THUMB = 1.16  # a side further out than this is the thumb's, lying against the palm
+
+EDGE_LEVEL = 0.6  # an edge lies this far from the gap's level to the skin's
+WIDTH_WEIGHT, CENTRE_WEIGHT = 0.8, 0.4  # the sides' say in the scale, and in the position across the palm
+TURN_WEIGHT = 0.6  # radians for each valley distance by which the top rows lie beside the bottom ones
+MAX_TURN = 0.1  # radians
+MAX_RESCALE = 0.1  # share by which the sides may change the valley distance
+
+
+def refine(field: np.ndarray, rough: Frame) -> Frame:
+    """The valleys on their common tangent, moved a little to agree with the sides of the palm.
+
+    Spreading or bending the fingers moves the valleys over the palm, but hardly its sides.
+    """
+    (left, left_level), (right, right_level) = (_valley(field, rough, x) for x in (-0.5, 0.5))
+    tangent = Frame(left, right)
+    view = tangent.view(field, *SIDES, STEP)[::ROW_STEPS]
+    first, second = _side(view[:, ::-1], left_level), _side(view, right_level)
+    halves, middles = (first + second) / 2, (second - first) / 2
+    rescale = _limit(WIDTH_WEIGHT * (halves[BODY].mean() / HALF_WIDTH - 1), MAX_RESCALE)
+    turn = _limit(TURN_WEIGHT * (middles[TOP].mean() - middles[BOTTOM].mean()), MAX_TURN)
+    centre, half = CENTRE_WEIGHT * float(middles[BODY].mean()), cmath.rect((1 + rescale) / 2, turn)
+    return Frame(tangent.to_picture(centre - half), tangent.to_picture(centre + half))
+
+
+def _valley(field: np.ndarray, rough: Frame, x: float) -> tuple[complex, float]:
+    """The lowest point of the gap near (x, 0), by a threshold of its own, and that threshold."""
+    (left, right), (top, _) = PATCH
+    patch = cv2.GaussianBlur(rough.view(field, (x + left, x + right), PATCH[1], STEP), (3, 3), 0)
+    low, _, (column, row), _ = cv2.minMaxLoc(patch[GAP])
+    level = low + EDGE_LEVEL * max(0, cv2.mean(patch[SKIN])[0] - low)
+    filled = (patch <= level).view(np.uint8)
+    seed = column + GAP[1].start, row + GAP[0].start
+    _, _, _, (_, first, _, rows) = cv2.floodFill(filled, None, seed, (2,), flags=8)
+    gap, last = filled == 2, first + rows - 1
+    if last == len(patch) - 1:  # the gap drained into a crease or a shadow
+        return rough.to_picture(x), level
+    inside, below = patch[last : last + 2, gap[last]].astype(float)
+    bottom = last + float(((level - inside) / (below - inside)).max())
+    weights = np.maximum(1 - (bottom - np.arange(len(patch))) * STEP / BAND, 0) @ gap
+    middle = float(weights @ np.arange(len(weights)) / weights.sum())
+    return rough.to_picture(complex(x + left + middle * STEP, top + bottom * STEP)), level
+
+
+def _side(view: np.ndarray, level: float) -> np.ndarray:
+    """For each row, from the hand's middle to its side on the view's right; the usual half width where none shows."""
+    start = round((NARROWEST - SIDES[0][0]) / STEP)
+    outside = view[:, start:] < level
+    sides = NARROWEST + outside.argmax(axis=1) * STEP
+    return np.where(outside.any(axis=1) & (sides < THUMB), np.minimum(sides, WIDEST), HALF_WIDTH)
+
+
+def _limit(value: float, most: float) -> float:
+    return min(max(float(value), -most), most)

@@ -1,0 +1,109 @@
+"""Finding the two outer finger valleys in a photo: guess silhouettes, pair their notches, refine the best pair."""
+
+import math
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from palmaug.errors import PhotoRefused
+from palmaug.roi.geometry import Point, Valleys
+from palmaug.roi.outline.frame import Frame
+from palmaug.roi.outline.pairs import PALM, Pair, best_pair
+from palmaug.roi.outline.proportions import USUAL
+from palmaug.roi.outline.refine import refine
+from palmaug.roi.outline.seams import parted
+from palmaug.roi.outline.silhouettes import CELL, LOGARITHM, Silhouette, brightness, silhouettes
+
+WORKING_PIXELS = 320 * 240  # every photo is searched at this area, so the time does not depend on its size
+MIN_SIDE = 48  # pixels, of the photo and of the working picture
+
+# Sums of misfits (see proportions.py).
+GOOD = 1.5  # ends the search
+BETTER = 1.0  # by how much a later, less likely silhouette must win
+DOUBTFUL = 7.0  # refused from here on
+HOPELESS = 16.0  # not even a candidate
+
+MAX_PARTED = 4  # silhouettes that are searched for closed fingers
+USUAL_MOVE, MAX_MOVE = 0.1, 0.25  # valley distances by which refining moves a valley; more lowers the confidence
+
+FINGER_BAND = (-0.7, 0.7), (0.05, 0.45)  # valley distances: skin on the palm's side, fingers and gaps on the other
+CLEARLY = 1.15  # the ratio by which one side must be the smoother
+
+BY_HAND = "or give its two valleys in the labels file"
+NO_HAND = "no hand: nothing like one stands out from the background; if this is a cropped palm, pass --input roi"
+NO_VALLEYS = f"no finger valleys: the gaps beside the index and little fingers must show; retake it, {BY_HAND}"
+OUT_OF_FRAME = "palm out of frame: too much of the palm lies beyond the photo's edge; retake it from further away"
+UNSURE = f"doubtful: the best valleys do not fit a hand; retake it, fingers spread, on a plain background, {BY_HAND}"
+
+
+def find_valleys(photo: np.ndarray) -> Valleys:
+    """The valleys of the hand in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
+    if min(photo.shape[:2]) < MIN_SIDE or min((picture := _working(photo)).shape[:2]) < MIN_SIDE:
+        raise PhotoRefused("no hand: the photo is too small or too thin to show one; use the full-size photo")
+    pair = _search(picture)
+    if pair.misfit >= DOUBTFUL:
+        raise PhotoRefused(UNSURE)
+    if pair.misfits.get("unseen") == USUAL["unseen"].most:  # capped, so that a wrong pair in full view cannot win
+        raise PhotoRefused(OUT_OF_FRAME)
+    steady = refine(pair.silhouette.field, pair.frame)
+    moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
+    if max(moves) > MAX_MOVE:
+        raise PhotoRefused(UNSURE)
+    confidence = math.exp(-(pair.misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
+    left, right = (_rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
+    return Valleys(left, right, confidence)
+
+
+def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:
+    """Two valleys given in either order, as left and right. If the photo does not tell, the order stands.
+
+    The palm lies on the side that is in the photo, and failing that on the smoother side.
+    """
+    grey = cv2.LUT(brightness(_working(photo)), LOGARITHM)
+    first, second = (complex(*_rescale(point, photo, grey)) for point in (a, b))
+    frames = Frame(first, second), Frame(second, first)
+    given, turned = (frame.view(np.ones_like(grey), *PALM, 0.05, outside=0).mean() for frame in frames)
+    if abs(given - turned) < 0.5:
+        bands = (cv2.blur(frame.view(grey, *FINGER_BAND, 0.01).astype(np.float32), (3, 15)) for frame in frames)
+        given, turned = (1 / (1 + np.std(band[:, 6:] - band[:, :-6])) for band in bands)
+    return Valleys(b, a) if turned > CLEARLY * given else Valleys(a, b)
+
+
+def _search(picture: np.ndarray) -> Pair:
+    grey = brightness(picture)
+    best, any_hand = None, False
+    for silhouette in _guesses(picture, grey):
+        any_hand |= sum(silhouette.misfits.values()) < DOUBTFUL / 2
+        best = best_pair(silhouette, grey, best.misfit - BETTER if best else HOPELESS) or best
+        if best and best.misfit < GOOD:
+            break
+    if best is None or (best.misfit >= DOUBTFUL and not any_hand):
+        raise PhotoRefused(NO_VALLEYS if any_hand else NO_HAND)
+    return best
+
+
+def _guesses(picture: np.ndarray, grey: np.ndarray) -> Iterator[Silhouette]:
+    """Every silhouette as it is, and then the likeliest with their fingers parted."""
+    tried = []
+    for silhouette in silhouettes(picture):
+        yield silhouette
+        if (misfit := sum(silhouette.misfits.values())) < DOUBTFUL:
+            tried.append((misfit - silhouette.sharpness / 10, silhouette))
+    for _, silhouette in sorted(tried, key=lambda entry: entry[0])[:MAX_PARTED]:
+        yield parted(silhouette, grey)
+
+
+def _working(photo: np.ndarray) -> np.ndarray:
+    """The photo at the working area. Sampling at twice that and halving reads few pixels and still averages noise."""
+    height, width = photo.shape[:2]
+    scale = math.sqrt(WORKING_PIXELS / (height * width))
+    longest = WORKING_PIXELS // MIN_SIDE  # bounds the work on a very thin photo
+    columns, rows = (CELL * max(1, round(min(side * scale, longest) / CELL)) for side in (width, height))
+    return cv2.resize(cv2.resize(photo, (2 * columns, 2 * rows)), (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def _rescale(point: Point, source: np.ndarray, target: np.ndarray) -> Point:
+    """A point of one image in another size of it."""
+    x, y = point
+    return (x + 0.5) * target.shape[1] / source.shape[1] - 0.5, (y + 0.5) * target.shape[0] / source.shape[0] - 0.5

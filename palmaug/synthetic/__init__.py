@@ -1,0 +1,1 @@
+"""Hands and palms that belong to nobody."""

@@ -1,0 +1,1 @@
+"""Files, locks, memory and compiling: all that differs by operating system."""

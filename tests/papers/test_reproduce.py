@@ -1,0 +1,77 @@
+import json
+
+import pytest
+from helpers import snapshot
+
+from palmaug import PalmaugError, learn
+from palmaug.learn.registry import parse_settings
+from palmaug.papers import zhou
+from palmaug.papers.sweeps import SWEEPS
+
+
+def cells(table):
+    return {(cell.row, cell.column): cell for cell in table.cells}
+
+
+def test_ergen_from_photos_to_a_report(cli, photos, tmp_path):
+    command = ["reproduce", "ergen", "--src", photos, "--out", tmp_path, "--repeats", 1, "--palms", 3]
+    assert "table 1: 15 settings × 1 draws" in cli(*command, "--dry-run").stderr
+    assert not list(tmp_path.iterdir())
+    shown = cli(*command, "--table", 2).stdout
+    assert shown == (tmp_path / "report.md").read_text()
+    assert "(99.79)" in shown
+    assert "Below the paper's size: 3 of its 386 palms" in shown
+
+    before = snapshot(tmp_path / "runs")
+    report = learn.reproduce("ergen", photos, tmp_path, [2, 1], palms=3, repeats=1)
+    assert before.items() < snapshot(tmp_path / "runs").items()
+    assert list(report.tables) == list(json.loads((tmp_path / "report.json").read_text())["tables"]) == ["1", "2"]
+    palmaug_itself = learn.train(tmp_path / "set", "ar-elm", tmp_path / "own", "train1-draw0", palms=3, order=10)
+    assert cells(report.tables["1"])["absolute", "p = 10"].ours == learn.evaluate(palmaug_itself).accuracy
+    with pytest.raises(PalmaugError, match="holds the reproduction of ergen"):
+        learn.reproduce("zhou", photos, tmp_path)
+
+
+def test_zhous_default_tables_and_a_sweep(drawn_rois, tmp_path, monkeypatch):
+    monkeypatch.setattr(zhou, "RIVAL_TEST_IMAGES", 20)
+    monkeypatch.setattr(zhou, "BY_COUNT", {10: zhou.BY_COUNT[10]})
+    options = {"input": "roi", "palms": 2, "repeats": 1, "effort": 0.002}
+    learn.reproduce("zhou", drawn_rois, tmp_path, **options)
+    report = learn.reproduce("zhou", drawn_rois, tmp_path, 1, **options)
+    sizes = {name: len(table.cells) for name, table in report.tables.items()}
+    assert sizes == {"headline": 3, "1": 6, "6": 24, "7": 22, "8": 4, "9": 4}
+    for table in report.tables.values():
+        assert any("Below the paper's size" in note for note in table.notes)
+        assert any("memory of photos" in note for note in table.notes)
+    seen, new = (learn.open_run(next(tmp_path.glob(f"runs/cnn-split={name}-*"))) for name in ("paper", "photo"))
+    assert (new.plan.protocol, new.plan.settings) == ("photo", seen.plan.settings)
+    readings = json.loads((seen.folder / "eval.json").read_text())["zhou"]
+    cell = cells(report.tables["7"])["0.011, 0.045", "salt_pepper"]
+    (reading,) = [each for each in readings if each["parameters"] == {"density": 0.045}]
+    assert (cell.ours, cell.paper) == (1 - reading["accuracy"] / 100, 0.037)
+
+
+def test_every_sweep_has_valid_settings_and_one_entry_a_cell():
+    cells = {name: {(row, column) for row, column, *_ in sweep.entries} for name, sweep in SWEEPS.items()}
+    assert {name: len(each) for name, each in cells.items()} == {"1": 6, "2": 81, "3": 25, "4": 8, "5": 27, "10": 24}
+    for sweep in SWEEPS.values():
+        for *_, model, settings in sweep.entries:
+            assert parse_settings(model, settings).epochs == settings["epochs"]
+
+
+@pytest.mark.parametrize(
+    ("paper", "options", "message"),
+    [("zou", {}, "did you mean 'zhou'"), ("ergen", {"tables": [4]}, "1, 2, 3"), ("zhou", {"effort": 0}, "effort")],
+)
+def test_mistakes_are_refused_before_any_work(photos, tmp_path, paper, options, message):
+    with pytest.raises(PalmaugError, match=message):
+        learn.reproduce(paper, photos, tmp_path, **options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_it_writes_neither_into_the_source_nor_over_other_files(photos, tmp_path):
+    with pytest.raises(PalmaugError, match="inside the source"):
+        learn.reproduce("ergen", photos, photos / "out")
+    (tmp_path / "report.md").write_text("mine")
+    with pytest.raises(PalmaugError, match="already holds"):
+        learn.reproduce("ergen", photos, tmp_path)

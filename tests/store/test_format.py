@@ -1,0 +1,44 @@
+"""A set, its splits and a run of format 1, from drawn hands. Every release must open them: never remake them."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+import palmaug
+from palmaug.store.manifest import digest
+
+FIXTURE = Path(__file__).parents[1] / "fixtures/format-1"
+FINGERPRINT = "24e1bcddb5038f884df9758ede3d67d436b4cbd62449a86da3b8d629dcef793c"
+TEST_PHOTOS = [2, 6]
+
+
+def test_the_set_and_its_splits_open():
+    assert palmaug.verify(FIXTURE / "set").fingerprint == FINGERPRINT
+    assert palmaug.open(FIXTURE / "set", part="test").photos.tolist() == TEST_PHOTOS
+    batch = next(palmaug.open(FIXTURE / "set", "paper", "test").batches(64, seed=1))
+    assert digest(batch.images) == "04dbbf7f6bbecba09a1b33bf410dc77a"
+
+
+def test_the_manifest_rebuilds_stored_and_lazily(tmp_path):
+    stored = palmaug.open(FIXTURE / "set")
+    for lazy in (False, True):
+        made = palmaug.rebuild(
+            FIXTURE / "set/manifest.json", FIXTURE / "photos", tmp_path / str(lazy), lazy=lazy, jobs=1
+        )
+        assert made.fingerprint == FINGERPRINT
+        again = palmaug.open(tmp_path / str(lazy))
+        assert np.array_equal(again.take(range(len(again))).images, stored.take(range(len(stored))).images)
+        assert palmaug.open(tmp_path / str(lazy), part="test").photos.tolist() == TEST_PHOTOS
+
+
+def test_the_run_evaluates(tmp_path):
+    run = shutil.copytree(FIXTURE, tmp_path / "copy") / "run"
+    assert palmaug.learn.evaluate(run).accuracy_originals == 100.0
+
+
+def test_the_lazy_set_opens_and_rebuilds(tmp_path):
+    made = palmaug.rebuild(FIXTURE / "robust", FIXTURE / "photos", tmp_path, lazy=False, jobs=1)
+    assert made.fingerprint == palmaug.verify(FIXTURE / "robust").fingerprint
+    for data in (palmaug.open(FIXTURE / "robust"), palmaug.open(tmp_path)):
+        assert digest(data.take(range(len(data))).images) == "b883d06781f1d1b3fb3f39e0069fef06"
