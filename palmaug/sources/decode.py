@@ -13,7 +13,7 @@ FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "JPEG2000")
 SENSOR_BITS = (8, 12, 16)  # what a 16-bit file may really hold
 
 
-def decode(data: bytes) -> np.ndarray:
+def decode(data: bytes, white: float | None = None) -> np.ndarray:
     """Return uint8 pixels, (height, width) if grey or (height, width, 3) if RGB, turned as EXIF asks."""
     too_large = f"too large: over {MAX_PIXELS // 10**6} megapixels; scale it down"
     if not data:

@@ -27,6 +27,7 @@ class Survey:
     files: list[Path]  # where each source lies
     layout: str
     notes: list[str]
+    white: float | None = None  # the value that deep files hold for white; None if there are none
 
 
 def survey(
@@ -37,6 +38,7 @@ def survey(
     labels: Path | None,
     progress: Progress,
     need_palms: bool = True,
+    pattern: str | None = None,
 ) -> Survey:
     files = find_photos(src)
     listed = read_labels(labels, list(files)) if labels else Labels({}, False, [])
