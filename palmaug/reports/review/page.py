@@ -12,6 +12,7 @@ from string import Template
 from PIL import Image, ImageDraw
 
 from palmaug.errors import PalmaugError
+from palmaug.reports.review.rounds import Round
 from palmaug.roi.geometry import corners
 from palmaug.sources.decode import decode
 from palmaug.sources.scan import read_photo
@@ -31,7 +32,7 @@ def check_review(page: StrPath | None, src: Path) -> None:
         check_replaceable(Path(page))
 
 
-def write_review(page: Path, sources: Sequence[Source], files: Sequence[Path]) -> None:
+def write_review(page: Path, sources: Sequence[Source], files: Sequence[Path], round: Round | None = None) -> None:
     """One self-contained HTML file. It shows people's hands, so it must be kept like the photos."""
     photos = list(zip(sources, files, strict=True))
     skipped = [pair for pair in photos if not pair[0].ok and not str(pair[0].reason).startswith(NOT_SELECTED)]
@@ -39,7 +40,7 @@ def write_review(page: Path, sources: Sequence[Source], files: Sequence[Path]) -
     used = sorted((pair for pair in photos if pair[0].ok), key=lambda pair: pair[0].confidence or 0)
     kept, lost = (Counter(source.palm for source, _ in pairs if source.palm) for pairs in (used, skipped))
     palms = sorted(kept | lost, key=lambda palm: (kept[palm], natural(palm)))
-    html = Template(resources.files("palmaug.reports").joinpath("review.html").read_text("utf-8")).substitute(
+    html = Template(resources.files("palmaug.reports.review").joinpath("page.html").read_text("utf-8")).substitute(
         signature=SIGNATURE,
         summary=f"{len(used):,} photos used, {len(skipped):,} skipped, "
         f"{len(photos) - len(used) - len(skipped):,} not selected, {len(kept):,} palms",
