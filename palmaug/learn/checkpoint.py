@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -14,9 +14,6 @@ from palmaug.learn.arrays import read_arrays, write_arrays
 from palmaug.learn.curve import Point, write_curve
 from palmaug.learn.model import expect
 from palmaug.learn.run import CHECKPOINT
-
-if TYPE_CHECKING:
-    from palmaug.learn.neural import Neural
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
 
@@ -34,7 +31,7 @@ class State(msgspec.Struct):
     curve: list[Point] = []
 
 
-def write(folder: Path, model: Neural, optimiser: torch.optim.Optimizer, state: State) -> None:
+def write(folder: Path, model: Any, optimiser: torch.optim.Optimizer, state: State) -> None:
     arrays = model.weights()
     for index, slots in optimiser.state_dict()["state"].items():
         arrays |= {f"optimiser/{index}/{name}": tensor.cpu().numpy() for name, tensor in slots.items()}
@@ -43,7 +40,7 @@ def write(folder: Path, model: Neural, optimiser: torch.optim.Optimizer, state: 
     write_curve(folder, state.curve)
 
 
-def resume(folder: Path, model: Neural, optimiser: torch.optim.Optimizer) -> State:
+def resume(folder: Path, model: Any, optimiser: torch.optim.Optimizer) -> State:
     """Bring network and optimiser to the run's checkpoint, if it has one."""
     path = folder / CHECKPOINT
     if not path.exists():

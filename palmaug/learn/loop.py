@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -20,7 +20,6 @@ from palmaug.learn.model import Effort, Job
 
 if TYPE_CHECKING:
     from palmaug.data.dataset import Batch
-    from palmaug.learn.neural import Neural
 
 POINTS = 100  # on the learning curve; a checkpoint can be written at each
 VALIDATIONS = 10  # of those points also measure `val`
@@ -45,7 +44,7 @@ def one_cycle(step: int, steps: int) -> float:
     return min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
 
 
-def descend(model: Neural, job: Job) -> Effort:
+def descend(model: Any, job: Job) -> Effort:
     """Train `model.net` for its budget, from the run's checkpoint if there is one."""
     settings = model.settings
     images = settings.images or (settings.epochs * len(job.train) if settings.epochs else model.budget(job))
@@ -92,7 +91,7 @@ def descend(model: Neural, job: Job) -> Effort:
     return Effort(state.images, state.seconds, state.cpu_seconds, state.waiting_seconds, model.device.type)
 
 
-def _batches(model: Neural, job: Job, state: State) -> Iterator[Batch]:
+def _batches(model: Any, job: Job, state: State) -> Iterator[Batch]:
     """Epoch after epoch from where `state` stands, keeping it up to date."""
     weights = model.settings.weights
     if weights is None:

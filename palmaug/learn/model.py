@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 
 from palmaug.errors import PalmaugError
+from palmaug.matching.images import grey
 from palmaug.progress import Progress
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class Job:
             raise PalmaugError("the split leaves this model no image to train on; give its train part more photos")
         for start in range(0, len(indices), CHUNK):
             batch = data.take(indices[start : start + CHUNK])
-            yield batch.images, self.classes(batch.labels)
+            yield grey(batch.images), self.classes(batch.labels)
             self.progress("train", start + len(batch.labels), len(indices))
 
 
@@ -85,9 +86,19 @@ class Model(ABC):
     def fit(self, job: Job) -> Effort:
         """Learn. Times that the answer leaves at 0 are measured by the caller."""
 
-    @abstractmethod
     def scores(self, images: np.ndarray) -> np.ndarray:
-        """(n, palms): higher is likelier, and one threshold should serve every image, because the EER assumes it."""
+        """(n, palms): higher is likelier."""
+        return self._in_chunks(self._scores, images)
+
+    @abstractmethod
+    def _scores(self, images: np.ndarray) -> np.ndarray:
+        """`scores` of 1 to `CHUNK` grey images."""
+
+    def _in_chunks(self, function: Callable[[np.ndarray], np.ndarray], images: np.ndarray) -> np.ndarray:
+        images = grey(images, self.size)
+        if not len(images):
+            return function(np.zeros((1, self.size, self.size), np.uint8))[:0]
+        return np.concatenate([function(images[start : start + CHUNK]) for start in range(0, len(images), CHUNK)])
 
     @abstractmethod
     def save(self) -> Arrays:
@@ -101,9 +112,13 @@ class Model(ABC):
 class Matcher(Model):
     """A model that also compares images of palms it has never seen, so that they can be enrolled."""
 
-    @abstractmethod
     def embed(self, images: np.ndarray) -> np.ndarray:
         """One template for each image, along the first axis."""
+        return self._in_chunks(self._embed, images)
+
+    @abstractmethod
+    def _embed(self, images: np.ndarray) -> np.ndarray:
+        """`embed` of 1 to `CHUNK` grey images."""
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
         """(probes, gallery): how alike two templates are. The cosine, unless the model knows better."""

@@ -76,7 +76,7 @@ class Neural(Model):
             self.net = self.network().to(self.device)
         return loop.descend(self, job)
 
-    def scores(self, images: np.ndarray) -> np.ndarray:
+    def _scores(self, images: np.ndarray) -> np.ndarray:
         """Log-probabilities."""
         return self.forward(lambda pixels: self.net(pixels).log_softmax(1), images)
 

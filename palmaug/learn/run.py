@@ -11,12 +11,14 @@ from typing import Annotated, Any
 
 import msgspec
 
+from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.learn.arrays import read_arrays, write_arrays
 from palmaug.learn.model import Effort, Model
 from palmaug.learn.registry import model_class, parse_settings
 from palmaug.recipe.recipes import MAX_SIZE, MIN_SIZE, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
+from palmaug.sources.source import Digest, Sha256
 from palmaug.splits.split_files import Split, read_split
 from palmaug.store.manifest import FORMAT, MANIFEST, check_format, digest, read_manifest
 from palmaug.system.files import StrPath, check_empty, contents, read_json, to_json, write_atomic
@@ -34,7 +36,7 @@ PalmCount = Annotated[int, msgspec.Meta(ge=2, le=MAX_PALMS)]
 Label = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 
 
-class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class RunPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """All that decides what a run learns, and all that its use on new photos needs."""
 
     model: str
@@ -51,10 +53,18 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     first_palms: PalmCount | None  # None: every palm of the set
     palms: Annotated[list[str], msgspec.Meta(min_length=2, max_length=MAX_PALMS)]  # the name of each class
     labels: list[Label]  # the set's label of each class
+    absent: Annotated[int, msgspec.Meta(ge=0)] = 0  # photos of the whole set that this copy of it lacked
 
     def __post_init__(self) -> None:
         if len(self.labels) != len(self.palms) or self.labels != sorted(set(self.labels)):
             raise ValueError("labels must ascend, one for each palm")
+
+
+class TrainedPhoto(msgspec.Struct, frozen=True, array_like=True):
+    """A real photo of the train part, by the digests of its file and of its ROI."""
+
+    sha256: Sha256
+    roi_digest: Digest
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -63,9 +73,10 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     format: int
     version: str  # of palmaug
     set: str  # relative to the run, so that the two can move together
-    plan: Plan
+    plan: RunPlan
     effort: Effort
     weights_digest: str
+    photos: list[TrainedPhoto] | None = None  # None in format 1
 
 
 @dataclass(frozen=True)
@@ -74,7 +85,7 @@ class Run:
     record: Record
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> RunPlan:
         return self.record.plan
 
     def find_set(self, moved_to: StrPath | None = None) -> Path:
@@ -98,6 +109,12 @@ class Run:
                 f"{self.folder / SPLIT} is not the split that the run was trained on; copy the run again"
             )
         return folder
+
+    def trained_on(self, moved_to: StrPath | None = None) -> list[TrainedPhoto]:
+        """The real photos that it trained on. A run of format 1 did not record them, and needs its set to tell."""
+        if self.record.photos is not None:
+            return self.record.photos
+        return photos_of(Dataset(self.find_set(moved_to), self.folder / SPLIT, "train", palms=self.plan.labels))
 
     def model(self) -> Model:
         """The trained model."""
@@ -124,7 +141,7 @@ def open_run(run: StrPath | Run) -> Run:
 
 
 @contextlib.contextmanager
-def claim(folder: Path, plan: Plan, split: Split) -> Iterator[Run | None]:
+def claim(folder: Path, plan: RunPlan, split: Split) -> Iterator[Run | None]:
     """Make `folder` the home of `plan` while it trains. Gives the run if that is already whole."""
     if (folder / RECORD).is_file():
         run = open_run(folder)
@@ -132,7 +149,7 @@ def claim(folder: Path, plan: Plan, split: Split) -> Iterator[Run | None]:
         yield run
         return
     if (folder / PLAN).is_file():
-        _check_same(folder, read_json(folder / PLAN, Plan, "run's plan"), plan)
+        _check_same(folder, read_json(folder / PLAN, RunPlan, "run's plan"), plan)
     else:
         check_empty(folder)
         write_atomic(folder / PLAN, to_json(plan))
@@ -153,14 +170,20 @@ def digest_of(split: Split) -> str:
     return digest(msgspec.json.encode([split.protocol, split.seed, rule, split.train, split.val, split.test]))
 
 
-def finish(folder: Path, set_folder: Path, plan: Plan, model: Model, effort: Effort) -> Run:
+def photos_of(data: Dataset) -> list[TrainedPhoto]:
+    sources = (data.manifest.sources[index] for index in data.photos)
+    return [TrainedPhoto(str(source.sha256), str(source.roi_digest)) for source in sources if not source.synthetic]
+
+
+def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Effort) -> Run:
     record = Record(
         format=FORMAT,
         version=VERSION,
-        set=Path(os.path.relpath(set_folder.resolve(), folder.resolve())).as_posix(),
+        set=Path(os.path.relpath(data.path.resolve(), folder.resolve())).as_posix(),
         plan=plan,
         effort=effort,
         weights_digest=write_arrays(folder / WEIGHTS, model.save()),
+        photos=photos_of(data),
     )
     write_atomic(folder / RECORD, to_json(record))
     (folder / CHECKPOINT).unlink(missing_ok=True)
@@ -168,7 +191,7 @@ def finish(folder: Path, set_folder: Path, plan: Plan, model: Model, effort: Eff
     return Run(folder, record)
 
 
-def _check_same(folder: Path, held: Plan, asked: Plan) -> None:
+def _check_same(folder: Path, held: RunPlan, asked: RunPlan) -> None:
     old, new = ({**fields.pop("settings"), **fields} for fields in (_plain(held), _plain(asked)))
     keys = ["model"] if held.model != asked.model else [key for key in new if old.get(key) != new[key]]
     if keys:
@@ -178,5 +201,8 @@ def _check_same(folder: Path, held: Plan, asked: Plan) -> None:
         )
 
 
-def _plain(plan: Plan) -> dict[str, Any]:
+def _plain(plan: RunPlan) -> dict[str, Any]:
     return msgspec.json.decode(msgspec.json.encode(plan))
+
+
+Plan = RunPlan

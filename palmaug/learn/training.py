@@ -13,7 +13,7 @@ from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.learn.model import Job, Model
 from palmaug.learn.registry import model_class, parse_settings
-from palmaug.learn.run import PalmCount, Plan, Run, claim, digest_of, finish
+from palmaug.learn.run import PalmCount, Run, RunPlan, claim, digest_of, finish
 from palmaug.learn.trial import ask, judge_for, probes
 from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Recipe, Seed
@@ -53,7 +53,7 @@ def train(
     labels = np.unique(data.photo_labels)
     if len(labels) < 2:
         raise PalmaugError(f"the train part of the split {parts.name} has fewer than two palms: nothing to tell apart")
-    plan = Plan(
+    plan = RunPlan(
         model=model,
         settings=msgspec.json.decode(msgspec.json.encode(chosen)),
         seed=seed,
@@ -68,6 +68,7 @@ def train(
         first_palms=palms,
         palms=[manifest.palms[label] for label in labels],
         labels=labels.tolist(),
+        absent=sum(source.status == "absent" for source in manifest.sources),
     )
     learner, folder = kind(chosen, len(labels), data.size), Path(out)
     with claim(folder, plan, parts) as whole:
@@ -79,7 +80,7 @@ def train(
         if not effort.seconds:
             times = {"seconds": time.perf_counter() - began, "cpu_seconds": time.process_time() - cpu_began}
             effort = msgspec.structs.replace(effort, **times)
-        return finish(folder, Path(set), plan, learner, effort)
+        return finish(folder, data, plan, learner, effort)
 
 
 def _validator(part: Callable[..., Dataset], labels: np.ndarray) -> Callable[..., float | None]:

@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from palmaug import learn
-from palmaug.learn.models.compcode import CompCode, CompCodeSettings, responses
+from palmaug.learn.models.compcode import CompCode, CompCodeSettings
 from palmaug.matching import codes
+from palmaug.matching.competitive import responses
 
 SEEDS = st.integers(0, 2**32)
 

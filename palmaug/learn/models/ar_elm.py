@@ -66,13 +66,13 @@ class ArElm(Matcher):
             matrix, targets = self._layer(learnt["gallery"]), self._one_hot(classes)
         return Effort(len(data), chosen={"ridge": self._solve(job, matrix, targets)})
 
-    def scores(self, images: np.ndarray) -> np.ndarray:
-        features, learnt = self.embed(images), self.learnt
+    def _scores(self, images: np.ndarray) -> np.ndarray:
+        features, learnt = self._embed(images), self.learnt
         if self.settings.classifier == "nearest":
             return best_by_class(self.compare(features, learnt["gallery"]), learnt["classes"], self.palms)
         return self._layer(features) @ learnt["output"]
 
-    def embed(self, images: np.ndarray) -> np.ndarray:
+    def _embed(self, images: np.ndarray) -> np.ndarray:
         return self._scaled(self._raw(images))
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
@@ -128,7 +128,7 @@ class ArElm(Matcher):
         width = self.settings.units if self.settings.classifier == "hidden" else self.settings.order
         matrix, targets = np.zeros((width, width)), np.zeros((width, self.palms))
         for images, classes in job.chunks(data):
-            layer = self._layer(self.embed(images))
+            layer = self._layer(self._embed(images))
             matrix += layer.T @ layer
             np.add.at(targets.T, classes, layer)
         return matrix, targets

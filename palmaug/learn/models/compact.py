@@ -84,15 +84,21 @@ class Compact(Neural, Matcher):
         margins = MARGIN * functional.one_hot(classes, self.palms)
         return loss + functional.cross_entropy(SHARPNESS * (cosines - margins), classes), SHARPNESS * cosines
 
-    def embed(self, images: np.ndarray) -> np.ndarray:
+    def _embed(self, images: np.ndarray) -> np.ndarray:
         """Records of a unit `vector` of 256 numbers and a code of the `lines`, at the likeliest turn."""
         templates, of = self._templates(images, True)
         return templates[np.unique(of, return_index=True)[1]]
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        return self._match(probes, gallery, None)
+        cosines = probes["vector"] @ gallery["vector"].T
+        if not self.settings.shortlist:
+            return cosines
+        first, second = (np.ascontiguousarray(templates["lines"]) for templates in (probes, gallery))
+        there = codes.elastic_likeness(first, second, np.indices(cosines.shape)[1], REACH_CELLS)
+        back = codes.elastic_likeness(second, first, np.indices(cosines.T.shape)[1], REACH_CELLS)
+        return COSINE_SHARE * cosines + (1 - COSINE_SHARE) / 2 * (there + back.T)
 
-    def scores(self, images: np.ndarray) -> np.ndarray:
+    def _scores(self, images: np.ndarray) -> np.ndarray:
         """Up to 1. In mid-training, when nothing is enrolled, they are the cosines with the palms' centres."""
         templates, of = self._templates(images, True)
         if self.gallery is None:

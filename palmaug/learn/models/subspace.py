@@ -56,11 +56,11 @@ class Subspace(Matcher):
         self.gallery = (features - self.mean) @ self.axes
         return Effort(len(features))
 
-    def embed(self, images: np.ndarray) -> np.ndarray:
+    def _embed(self, images: np.ndarray) -> np.ndarray:
         return (self.features(images) - self.mean) @ self.axes
 
-    def scores(self, images: np.ndarray) -> np.ndarray:
-        return best_by_class(self.compare(self.embed(images), self.gallery), self.classes, self.palms)
+    def _scores(self, images: np.ndarray) -> np.ndarray:
+        return best_by_class(self.compare(self._embed(images), self.gallery), self.classes, self.palms)
 
     def save(self) -> Arrays:
         return {"mean": self.mean, "axes": self.axes, "gallery": self.gallery, "classes": self.classes}
