@@ -1,15 +1,18 @@
 """Making any variant of any ROI. Builds and lazy reading both come through here."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from palmaug.augment import filters, light, moves, noise, warp
+from palmaug.augment import moves, warp
+from palmaug.augment.changes import CHANGES
 from palmaug.recipe.keys import word
-from palmaug.recipe.recipes import Recipe
+from palmaug.recipe.recipes import Recipe, middle
 from palmaug.recipe.variants import Block, blocks, image_keys
+from palmaug.system.jit import kernel
 
 MOVES: dict[str, Callable[..., np.ndarray]] = {
     "rotation_lossless": moves.rotation_lossless,
@@ -17,14 +20,6 @@ MOVES: dict[str, Callable[..., np.ndarray]] = {
     "shift": moves.shift,
     "scale": moves.scale,
     "perspective": moves.perspective,
-}
-# For each family: parameters to integer settings, and the kernel that changes `images[rows]` in place.
-CHANGES: dict[str, tuple[Callable[..., np.ndarray], Callable[..., None]]] = {
-    "lighting": (light.lighting_settings, light.lighting),
-    "blur": (filters.blur_settings, filters.blur),
-    "frequency": (filters.frequency_settings, filters.frequency),
-    "gaussian": (noise.gaussian_settings, noise.gaussian),
-    "salt_pepper": (noise.salt_pepper_settings, noise.salt_pepper),
 }
 
 
@@ -36,31 +31,76 @@ class Program:
     changes: Sequence[tuple[Callable[..., None], np.ndarray]]
 
 
+class Task(NamedTuple):
+    """The images of a batch that belong to one block."""
+
+    program: Program
+    rows: np.ndarray  # where they stand in the batch
+    pick: np.ndarray  # each one's row of the program's settings
+    keys: np.ndarray
+
+
 def render(
-    recipe: Recipe, rois: np.ndarray, keys: np.ndarray, which: np.ndarray, variants: np.ndarray, images: np.ndarray
+    recipe: Recipe, pictures: np.ndarray, keys: np.ndarray, which: np.ndarray, variants: np.ndarray, images: np.ndarray
 ) -> None:
-    """Fill `images[k]` with variant `variants[k]` of `rois[which[k]]`, whose photo's key is `keys[which[k]]`."""
-    rois = rois.view()
-    rois.flags.writeable = False  # one compiled signature, mapped or not
-    keys = image_keys(keys[which], variants)
-    for block, program in _programs(recipe):
-        rows = np.flatnonzero((variants >= block.start) & (variants < block.stop))
-        if not len(rows):
-            continue
-        pick = variants[rows] - block.start
+    """Fill `images[k]` with variant `variants[k]` of `pictures[which[k]]`, whose photo's key is `keys[which[k]]`.
+
+    A picture is a ROI or, for the border `photo`, a ROI in the middle of its surroundings.
+    """
+    tasks = list(_tasks(recipe, image_keys(keys[which], variants), variants))
+    if pictures.ndim == 3:
+        _render_plane(recipe, pictures, which, tasks, images)
+        return
+    sources, planes = np.empty((3, *pictures.shape[:3]), np.uint8), np.empty((3, *images.shape[:3]), np.uint8)
+    _split_planes(np.ascontiguousarray(pictures).reshape(-1), sources.reshape(3, -1))
+    for source, plane in zip(sources, planes, strict=True):
+        _render_plane(recipe, source, which, tasks, plane)
+    _join_planes(planes.reshape(3, -1), images.reshape(-1))
+
+
+def render_photo(recipe: Recipe, picture: np.ndarray, key: np.uint64, images: np.ndarray) -> None:
+    """Fill `images` with every variant of one picture."""
+    render(recipe, picture[None], np.array([key]), np.zeros(len(images), np.int64), np.arange(len(images)), images)
+
+
+def _tasks(recipe: Recipe, keys: np.ndarray, variants: np.ndarray) -> Iterator[Task]:
+    programs = _programs(recipe)
+    owners = np.searchsorted([block.stop for block, _ in programs], variants, side="right")
+    for number in np.flatnonzero(np.bincount(owners)):
+        (block, program), rows = programs[number], np.flatnonzero(owners == number)
         if program is None:
-            program, pick = _compile(block, block.draw(keys[rows]), recipe.roi.size), np.arange(len(rows))
-        if program.move is None:
-            images[rows] = rois[which[rows]]
+            drawn = _compile(block, block.draw(keys[rows]), recipe.roi.size)
+            yield Task(drawn, rows, np.arange(len(rows)), keys[rows])
         else:
-            warp.warp(rois, which, program.move, pick, rows, images)
+            yield Task(program, rows, variants[rows] - block.start, keys[rows])
+
+
+def _render_plane(
+    recipe: Recipe, pictures: np.ndarray, which: np.ndarray, tasks: Sequence[Task], images: np.ndarray
+) -> None:
+    pictures = pictures.view()
+    pictures.flags.writeable = False  # one compiled signature, mapped or not
+    for program, rows, pick, keys in tasks:
+        if program.move is None:
+            images[rows] = middle(pictures, recipe.roi.size)[which[rows]]
+        else:
+            warp.warp(pictures, which, program.move, pick, rows, recipe.roi.border != "black", images)
         for stream, (change, settings) in enumerate(program.changes):
-            change(images, rows, settings[pick], word(keys[rows], np.array([stream], np.uint64)))
+            change(images, rows, settings[pick], word(keys, np.array([stream], np.uint64)))
 
 
-def render_photo(recipe: Recipe, roi: np.ndarray, key: np.uint64, images: np.ndarray) -> None:
-    """Fill `images` with every variant of one ROI."""
-    render(recipe, roi[None], np.array([key]), np.zeros(len(images), np.int64), np.arange(len(images)), images)
+@kernel
+def _split_planes(pixels: np.ndarray, planes: np.ndarray) -> None:
+    red, green, blue = planes[0], planes[1], planes[2]
+    for k in range(len(red)):
+        red[k], green[k], blue[k] = pixels[3 * k], pixels[3 * k + 1], pixels[3 * k + 2]
+
+
+@kernel
+def _join_planes(planes: np.ndarray, pixels: np.ndarray) -> None:
+    red, green, blue = planes[0], planes[1], planes[2]
+    for k in range(len(red)):
+        pixels[3 * k], pixels[3 * k + 1], pixels[3 * k + 2] = red[k], green[k], blue[k]
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""Bilinear resampling in integers; samples beyond the edge count as 0.
+"""Bilinear resampling in integers; beyond the edge lies black, or the picture mirrored.
 
 Pixels are counted in halves from the centre, so a matrix turned by a quarter gives exactly the turned picture. Three
 quarters of a photo's rotations are therefore copies of one made before, their twin.
@@ -40,14 +40,18 @@ def find_twins(rows: np.ndarray) -> None:
 
 @kernel
 def warp(
-    rois: np.ndarray, which: np.ndarray, table: np.ndarray, pick: np.ndarray, rows: np.ndarray, images: np.ndarray
-) -> None:
-    """Make `images[rows[k]]` from `rois[which[rows[k]]]` with the settings `table[pick[k]]`."""
-    size, flat = rois.shape[1], images.reshape(len(images), -1)
+    pictures: np.ndarray, which: np.ndarray, table: np.ndarray, pick: np.ndarray, rows: np.ndarray, mirror: bool,
+    images: np.ndarray,
+) -> None:  # fmt: skip
+    """Make `images[rows[k]]` from `pictures[which[rows[k]]]` with the settings `table[pick[k]]`.
+
+    A picture may be larger than an image; their centres coincide.
+    """
+    size, side, flat = images.shape[1], pictures.shape[1], images.reshape(len(images), -1)
     lines = max(STRIP // size, 1)
-    padded, quads = np.zeros((size + 3) ** 2, uint8), np.empty((size + 2) * (size + 3) - 1, uint32)
+    padded, quads = np.zeros((side + 3) ** 2, uint8), np.empty((side + 2) * (side + 3) - 1, uint32)
     cells, weights = np.empty(lines * size, uint32), np.empty(lines * size, uint32)
-    ramps = np.empty((3, lines * size), int32)
+    ramps = np.empty((5, lines * size), int32)  # three rows of the matrix, and two for positions in perspective
     made, packed = np.full(len(table), -1), -1
     for k, row in enumerate(rows):
         setting, image = table[pick[k]], flat[row]
@@ -60,21 +64,23 @@ def warp(
         else:
             if packed != which[row]:
                 packed = which[row]
-                _pack(rois[packed], padded, quads)
+                _pack(pictures[packed], mirror, padded, quads)
             _ramps(setting, size, ramps)
             for top in range(0, size, lines):
-                _locate(setting, size, top, ramps, cells, weights)
+                _locate(setting, size, side, mirror, top, ramps, cells, weights)
                 _blend(quads, cells, weights, image[top * size : (top + lines) * size])
 
 
 @kernel
-def _pack(roi: np.ndarray, padded: np.ndarray, quads: np.ndarray) -> None:
-    """Put each 2×2 neighbourhood of the black-bordered ROI into one word, so that a sample takes one load."""
-    size = len(roi)
-    for y in range(size):
-        start = uint64((y + 1) * (size + 3) + 1)
+def _pack(picture: np.ndarray, mirror: bool, padded: np.ndarray, quads: np.ndarray) -> None:
+    """Put each 2×2 neighbourhood of the picture and its border into one word, so that a sample takes one load."""
+    size = len(picture)
+    for y in range(-1 if mirror else 0, size + mirror):
+        start, line = uint64((y + 1) * (size + 3) + 1), picture[min(max(y, 0), size - 1)]
         for x in range(size):
-            padded[start + uint64(x)] = roi[y, x]
+            padded[start + uint64(x)] = line[x]
+        if mirror:
+            padded[start - uint64(1)], padded[start + uint64(size)] = line[0], line[size - 1]
     right, below, across = padded[1:], padded[size + 3 :], padded[size + 4 :]
     for k in range(len(quads)):
         quads[k] = padded[k] | right[k] << 8 | below[k] << 16 | across[k] << 24
@@ -105,25 +111,40 @@ def _place(x: int, y: int, size: int) -> tuple[int, int]:
     return uint32(uint32(y >> BITS) * ((size + 3) & 0x7FFF) + uint32(x >> BITS)), uint32(fx | uint32(fy << 16))
 
 
+@inlined
+def _reflect(position: int, side: int) -> int:
+    """Folds a position about the centre into the picture, from as far as nine times its half side."""
+    return _fold(_fold(position, int32(3 * side << BITS)), int32(side << BITS))
+
+
+@inlined
+def _fold(position: int, span: int) -> int:
+    return max(min(position, int32(span - position)), int32(-span - position))
+
+
 @kernel
 def _locate(
-    setting: np.ndarray, size: int, top: int, ramps: np.ndarray, cells: np.ndarray, weights: np.ndarray
-) -> None:
-    """Where in the ROI the strip from line `top` is sampled."""
+    setting: np.ndarray, size: int, side: int, mirror: bool, top: int,
+    ramps: np.ndarray, cells: np.ndarray, weights: np.ndarray,
+) -> None:  # fmt: skip
+    """Where in a picture of `side` pixels the strip from line `top` is sampled."""
     a, b, c, d, e, f, g, h, i = setting[:TWIN]
     u, v = 1 - size, 2 * top + 1 - size
     x0, y0, w0 = int32(a * u + b * v + c), int32(d * u + e * v + f), int32(g * u + h * v + i)
-    x_ramp, y_ramp, w_ramp = ramps[0], ramps[1], ramps[2]
-    if g == 0 and h == 0:
+    xs, ys, ws = ramps[0], ramps[1], ramps[2]
+    if g or h:  # one division and one product, whose results IEEE 754 fixes to the bit
+        far, near = float32(4 * side << BITS), int32(1 << (DEPTH_BITS - 4))
         for k in range(len(cells)):
-            cells[k], weights[k] = _place(int32(x0 + x_ramp[k]), int32(y0 + y_ramp[k]), size)
-    else:  # one division and one product, whose results IEEE 754 fixes to the bit
-        far, near = float32(size << BITS), int32(1 << (DEPTH_BITS - 4))
+            shrink = float32(1 << DEPTH_BITS) / float32(max(int32(w0 + ws[k]), near))
+            ramps[3, k] = int32(min(max(float32(int32(x0 + xs[k])) * shrink, -far), far))
+            ramps[4, k] = int32(min(max(float32(int32(y0 + ys[k])) * shrink, -far), far))
+        x0, y0, xs, ys = int32(0), int32(0), ramps[3], ramps[4]
+    if mirror:
         for k in range(len(cells)):
-            shrink = float32(1 << DEPTH_BITS) / float32(max(int32(w0 + w_ramp[k]), near))
-            x = int32(min(max(float32(int32(x0 + x_ramp[k])) * shrink, -far), far))
-            y = int32(min(max(float32(int32(y0 + y_ramp[k])) * shrink, -far), far))
-            cells[k], weights[k] = _place(x, y, size)
+            cells[k], weights[k] = _place(_reflect(int32(x0 + xs[k]), side), _reflect(int32(y0 + ys[k]), side), side)
+    else:
+        for k in range(len(cells)):
+            cells[k], weights[k] = _place(int32(x0 + xs[k]), int32(y0 + ys[k]), side)
 
 
 @inlined

@@ -1,10 +1,12 @@
 """Recipes: the part of a manifest that is known before a build."""
 
+import math
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from palmaug.errors import PalmaugError, unknown
@@ -16,6 +18,7 @@ from palmaug.system.files import StrPath, checked, read_text
 MAX_RECIPE_BYTES = 1 << 20
 MAX_PHOTO_BYTES = 256 << 20  # all images of one photo, which a job holds in memory
 MAX_GENERATED = 300_000  # captures of generated palms in one set
+CHOICES = ("family", "hand", "protocol", "finder", "border", "mirror")  # keys whose values may come in any letter case
 MIN_SIZE, MAX_SIZE = 16, 512  # pixels
 
 Hand = Literal["left", "right"]
@@ -46,6 +49,26 @@ class Roi(Settings, frozen=True):
     mirror: Hand | None = None  # these hands are mirrored into the other side's
     turn: Literal[0, 90, 180, 270] = 0  # degrees anticlockwise
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of one image."""
+        return self.shape_with(0)
+
+    def shape_with(self, margin: int) -> tuple[int, ...]:
+        """Of a ROI with this many pixels of its surroundings on every side."""
+        side = self.size + 2 * margin
+        return (side, side, 3) if self.colour else (side, side)
+
+    @property
+    def image_bytes(self) -> int:
+        return math.prod(self.shape)
+
+
+def middle(pictures: np.ndarray, size: int) -> np.ndarray:
+    """A view of the ROIs in a stack of pictures that may include their surroundings."""
+    margin = (pictures.shape[1] - size) // 2
+    return pictures[:, margin : margin + size, margin : margin + size]
+
 
 class Synthetic(Settings, frozen=True):
     """Generated palms that join the set as further classes, each with `samples` captures."""
@@ -65,7 +88,7 @@ class Recipe(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.split.protocol == "paper":
             raise ValueError("the default split never leaks, so it cannot be `paper`; make that with `palmaug split`")
-        if self.count * self.roi.size**2 > MAX_PHOTO_BYTES:
+        if self.count * self.roi.image_bytes > MAX_PHOTO_BYTES:
             raise PalmaugError(f"a photo's images take over {MAX_PHOTO_BYTES >> 20} MiB; lower `size` or the variants")
 
     @property
@@ -117,4 +140,4 @@ def _any_case(value: Any, key: str = "", depth: int = 5) -> Any:
         return {key: _any_case(inner, key, depth - 1) for key, inner in value.items()}
     if depth and isinstance(value, list):
         return [_any_case(inner, key, depth - 1) for inner in value]
-    return value.lower() if isinstance(value, str) and key in ("family", "hand", "protocol") else value
+    return value.lower() if isinstance(value, str) and key in CHOICES else value

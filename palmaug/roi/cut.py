@@ -1,8 +1,10 @@
 """Cutting the ROI out of a photo, in integers, so that every machine gets the same bytes."""
 
+# mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 import math
 
 import numpy as np
+from numpy import int32, uint32
 
 from palmaug.roi.geometry import UNIT, Geometry
 from palmaug.system.jit import inlined, kernel
@@ -10,12 +12,13 @@ from palmaug.system.jit import inlined, kernel
 RED, GREEN, BLUE = 19595, 38470, 7471  # ITU-R BT.601 luma, in 1/65536
 MAX_SAMPLES = 2048  # along a side; past it samples lie over a pixel apart, which bounds the time for any geometry
 BITS = 24  # fractional bits of a sample's position
+LUMA = -1  # in place of a colour plane's number
 
 
-def cut(photo: np.ndarray, geometry: Geometry, size: int) -> np.ndarray:
-    """The grey (size, size) ROI. A pixel is the mean of bilinear samples spread evenly over its area.
+def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colour: bool = False) -> np.ndarray:
+    """The (size, size) ROI with `margin` more pixels of the photo on every side; grey, or RGB along a last axis.
 
-    Beyond the photo its edge repeats.
+    A pixel is the mean of bilinear samples spread evenly over its area. Beyond the photo its edge repeats.
     """
     x, y, ax, ay, bx, by = geometry
     longest = math.isqrt(max(ax * ax + ay * ay, bx * bx + by * by))
@@ -23,44 +26,90 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int) -> np.ndarray:
     scale = (1 << BITS) // UNIT
     ax, ay, bx, by = (edge * scale // (size * taps) for edge in (ax, ay, bx, by))
     half = 1 << (BITS - 9)  # rounds positions to the 8 bits that weigh the neighbours
-    x, y = x * scale + (ax + bx) // 2 + half, y * scale + (ay + by) // 2 + half
-    flat = np.ascontiguousarray(photo).reshape(-1)
-    flat.flags.writeable = False  # one compiled signature, whoever owns the pixels
-    roi = np.empty((size, size), np.uint8)
-    _sample(flat, photo.shape[0], photo.shape[1], photo.ndim == 3, x, y, ax, ay, bx, by, taps, roi)
-    return roi
+    x = x * scale + (ax + bx) // 2 + half - margin * taps * (ax + bx)
+    y = y * scale + (ay + by) // 2 + half - margin * taps * (ay + by)
+    pixels = np.ascontiguousarray(photo).reshape(*photo.shape[:2], -1)
+    pixels.flags.writeable = False  # one compiled signature, whoever owns the pixels
 
+    def plane(number: int) -> np.ndarray:
+        picture = np.empty((size + 2 * margin,) * 2, np.uint8)
+        _sample(pixels, number, (x, y, ax, ay, bx, by), taps, picture)
+        return picture
 
-@inlined
-def _grey(flat: np.ndarray, at: int, colour: bool) -> int:
-    if colour:
-        at = np.uint32(3 * at)  # type: ignore[assignment]
-        return (RED * flat[at] + GREEN * flat[at + 1] + BLUE * flat[at + 2] + 32768) >> 16
-    return np.int64(flat[np.uint32(at)])  # type: ignore[return-value]
+    if photo.ndim == 2:
+        return np.dstack([plane(0)] * 3) if colour else plane(0)
+    return np.dstack([plane(0), plane(1), plane(2)]) if colour else plane(LUMA)
 
 
 @kernel
-def _sample(
-    flat: np.ndarray, height: int, width: int, colour: bool,
-    x: int, y: int, ax: int, ay: int, bx: int, by: int, taps: int, roi: np.ndarray,
-) -> None:  # fmt: skip
-    size, weight = len(roi), taps * taps << 16
-    sums = np.empty(size, np.int64)
-    for row in range(size):
-        sums[:] = weight // 2
+def _sample(pixels: np.ndarray, plane: int, grid: tuple[int, ...], taps: int, picture: np.ndarray) -> None:
+    """Works a line of samples at a time, in three passes, of which only the middle one cannot be vectorised."""
+    (height, width, depth), flat = pixels.shape, pixels.reshape(-1)
+    x, y, ax, ay, bx, by = grid
+    count, weight = len(picture) * taps, taps * taps << 16
+    across, down, cells = np.empty(count, int32), np.empty(count, int32), np.empty(count, uint32)
+    sums = np.empty(count, uint32)  # of at most 128 samples, each below 2²⁴
+    for row in range(len(picture)):
+        sums[:] = 0
         for line in range(row * taps, (row + 1) * taps):
-            px, py = x + line * bx, y + line * by
-            for column in range(size):
-                total = 0
-                for _ in range(taps):
-                    u = min(max(px >> (BITS - 8), 0), (width - 1) << 8)
-                    v = min(max(py >> (BITS - 8), 0), (height - 1) << 8)
-                    fx, fy, at = u & 255, v & 255, (v >> 8) * width + (u >> 8)
-                    right, lower = at + (fx > 0), width * (fy > 0)
-                    top = _grey(flat, at, colour) * (256 - fx) + _grey(flat, right, colour) * fx
-                    low = _grey(flat, at + lower, colour) * (256 - fx) + _grey(flat, right + lower, colour) * fx
-                    total += top * (256 - fy) + low * fy
-                    px, py = px + ax, py + ay
-                sums[column] += total
-        for column in range(size):
-            roi[row, column] = sums[column] // weight
+            _positions(x + line * bx, ax, width, across)
+            _positions(y + line * by, ay, height, down)
+            for k in range(count):
+                cells[k] = uint32(uint32(_cell(down[k], height) * int32(width)) + _cell(across[k], width))
+            _neighbours(flat, plane, depth, depth * (width > 1), depth * width * (height > 1), cells)
+            for k in range(count):
+                fx, fy = (
+                    int32(across[k] - (_cell(across[k], width) << 8)),
+                    int32(down[k] - (_cell(down[k], height) << 8)),
+                )
+                quad = cells[k]
+                top = _lerp(int32(quad & 255), int32(quad >> 8 & 255), fx)
+                sums[k] += uint32(_lerp(top, _lerp(int32(quad >> 16 & 255), int32(quad >> 24), fx), fy))
+        for column in range(len(picture)):
+            total = weight // 2
+            for k in range(column * taps, (column + 1) * taps):
+                total += sums[uint32(k)]
+            picture[row, column] = uint32(total >> 16) // uint32(taps * taps)
+
+
+@kernel
+def _positions(start: int, step: int, pixels: int, positions: np.ndarray) -> None:
+    """Along one axis of the photo, in 1/256 pixel, and never beyond its edge."""
+    last = (pixels - 1) << BITS
+    if min(start, start + step * len(positions)) >= 0 and max(start, start + step * len(positions)) <= last:
+        for k in range(len(positions)):
+            positions[k] = np.uint64(start + k * step) >> np.uint64(BITS - 8)
+    else:
+        for k in range(len(positions)):
+            positions[k] = min(max(start + k * step, 0), last) >> (BITS - 8)
+
+
+@inlined
+def _cell(position: int, pixels: int) -> int:
+    """The pixel before a position. The last pixel is reached from the one before it, so a next one always exists."""
+    return min(int32(position >> 8), int32(max(pixels - 2, 0)))
+
+
+@kernel
+def _neighbours(flat: np.ndarray, plane: int, depth: int, right: int, below: int, cells: np.ndarray) -> None:
+    """Replace each cell's number with its four pixels, a byte each."""
+    if plane == LUMA:
+        for k in range(len(cells)):
+            at = 3 * cells[k]
+            top = _luma(flat, at) | _luma(flat, at + right) << 8
+            cells[k] = top | _luma(flat, at + below) << 16 | _luma(flat, at + below + right) << 24
+    else:
+        a, b, c, d = flat[plane:], flat[plane + right :], flat[plane + below :], flat[plane + below + right :]
+        for k in range(len(cells)):
+            at = uint32(depth * cells[k])
+            cells[k] = a[at] | b[at] << 8 | c[at] << 16 | d[at] << 24
+
+
+@inlined
+def _luma(flat: np.ndarray, at: int) -> int:
+    return (RED * flat[uint32(at)] + GREEN * flat[uint32(at + 1)] + BLUE * flat[uint32(at + 2)] + 32768) >> 16
+
+
+@inlined
+def _lerp(start: int, end: int, weight: int) -> int:
+    return int32(int32(start << 8) + int32(int32(end - start) * weight))

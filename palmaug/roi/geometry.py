@@ -1,8 +1,15 @@
 """Where the ROI lies in a photo. Pixel centres have whole coordinates; x runs right and y down."""
 
+import math
 from dataclasses import dataclass
 
+from palmaug.recipe.recipes import Hand
+
 UNIT = 256  # fixed-point steps in a pixel
+MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE = (
+    12,
+    0.03,
+)  # how far apart two valleys lie at least; the share is of the shorter side
 
 Point = tuple[float, float]
 Geometry = tuple[int, int, int, int, int, int]
@@ -16,6 +23,19 @@ class Valleys:
     left: Point
     right: Point
     confidence: float = 1.0  # 0 (a guess) to 1
+    hand: Hand | None = None  # where the picture tells it clearly
+
+
+def valley_fault(valleys: tuple[float, float, float, float], height: int, width: int) -> str | None:
+    """Why two points (x, y, x, y) that a user gave cannot be the valleys in a photo of this size, if they cannot."""
+    if not all(0 <= x < width for x in valleys[::2]) or not all(0 <= y < height for y in valleys[1::2]):
+        return f"valleys outside the photo: it is {width}×{height} pixels"
+    distance = math.dist(valleys[:2], valleys[2:])
+    if distance < max(MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE * min(height, width)):
+        return f"implausible valleys: they are only {distance:.0f} pixels apart, and two fingers must fit between them"
+    if distance > min(height, width):
+        return f"implausible valleys: they are {distance:.0f} pixels apart, so the palm would not fit in the photo"
+    return None
 
 
 def below(valleys: Valleys, offset: float, side: float) -> Geometry:
