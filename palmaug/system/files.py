@@ -1,10 +1,9 @@
-"""Reading what users and strangers hand us, and writing so that nothing is lost or left half done."""
+"""Single files: reading them within limits, and writing them whole or not at all."""
 
 import contextlib
+import json
 import os
-import shutil
 import uuid
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,8 +16,6 @@ StrPath = str | os.PathLike[str]
 
 MAX_JSON_BYTES = 256 << 20
 PARTIAL = ".palmaug-partial"  # ends the name of whatever is still being written
-SIGNATURE = "made by palmaug"  # near the start of each picture or page that palmaug may replace
-SIGNATURE_BYTES = 512
 
 
 def read_bytes(path: Path, what: str, limit: int) -> bytes:
@@ -37,9 +34,12 @@ def read_text(path: Path, what: str, limit: int) -> str:
 
 
 def read_json(path: Path, kind: type[T], what: str) -> T:
+    text = read_text(path, what, MAX_JSON_BYTES)
     try:
-        return msgspec.json.decode(read_text(path, what, MAX_JSON_BYTES), type=kind)
-    except (msgspec.DecodeError, RecursionError) as error:
+        if "\\udc" in text:  # see `to_json`
+            return msgspec.convert(json.loads(text), kind, str_keys=True)
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise PalmaugError(f"{what} {path} is not valid: {_plain(error)}") from None
 
 
@@ -56,7 +56,10 @@ def _plain(error: Exception) -> str:
 
 
 def to_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+    try:
+        return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
+    except UnicodeEncodeError:  # a path in another encoding holds lone surrogates, which only `json` can escape
+        return json.dumps(msgspec.to_builtins(value), indent=1).encode() + b"\n"
 
 
 def partial_name(path: Path) -> Path:
@@ -66,14 +69,14 @@ def partial_name(path: Path) -> Path:
 
 def publish(partial: Path, path: Path) -> None:
     """Give a written file its final name, once it and then the name are on disk."""
-    _sync(partial)
+    _sync(partial, os.O_RDWR)  # Windows syncs only what is open for writing
     partial.replace(path)
-    with contextlib.suppress(OSError):  # some network file systems cannot sync a folder
-        _sync(path.parent)
+    with contextlib.suppress(OSError):  # Windows and some network file systems cannot sync a folder
+        _sync(path.parent, os.O_RDONLY)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)
     finally:
@@ -98,60 +101,15 @@ def cannot_write(path: Path, error: OSError) -> PalmaugError:
     return PalmaugError(f"cannot write {path}: {error.strerror or error}; mend that and run the same command again")
 
 
-def check_outside(out: Path, src: Path) -> None:
-    if out.resolve().is_relative_to(src.resolve()):
-        raise PalmaugError(f"{out} lies inside the source folder {src}, which palmaug never writes to; choose another")
-
-
-def check_replaceable(path: Path) -> None:
-    """A picture or page may replace only one that bears palmaug's signature."""
-    if path.is_file():
-        with path.open("rb") as file:
-            if SIGNATURE.encode() in file.read(SIGNATURE_BYTES):
-                return
-    if os.path.lexists(path):
-        raise PalmaugError(f"{path} exists and palmaug did not make it; choose another name")
-
-
-def contents(folder: Path) -> list[str]:
-    """The names in an output folder, less unfinished files and what desktops and file systems leave there."""
-    if os.path.lexists(folder) and not folder.is_dir():
-        raise PalmaugError(f"{folder} is not a folder; choose a new or empty one")
-    names = sorted(path.name for path in folder.iterdir()) if folder.exists() else []
-    return [name for name in names if not name.endswith(PARTIAL) and name not in (".DS_Store", "lost+found")]
-
-
-def check_empty(folder: Path) -> None:
-    if names := contents(folder):
-        raise PalmaugError(f"{folder} already holds something else ({names[0]}); choose a new or empty folder")
-
-
-def check_space(folder: Path, needed: int, advice: str) -> None:
-    existing = next(path for path in (folder.resolve(), *folder.resolve().parents) if path.exists())
-    if needed > (free := shutil.disk_usage(existing).free):
-        raise PalmaugError(
-            f"too little disk space: {folder} needs {in_units(needed)}, {in_units(free)} is free; {advice}"
-        )
-
-
 def in_units(size: int) -> str:
     power = min(max((len(str(size)) - 1) // 3, 1), 4)
     return f"{size / 1000**power:.1f} {'kMGT'[power - 1]}B"
 
 
-@contextlib.contextmanager
-def new_folder(folder: Path) -> Iterator[Path]:
-    """Give a place to write to, whose files appear in the empty `folder` only if all goes well."""
-    check_empty(folder)
-    for stale in folder.glob(f".files.*{PARTIAL}"):
-        shutil.rmtree(stale)
-    staging = partial_name(folder / "files")
-    try:
-        staging.mkdir(parents=True)
-        yield staging
-        for path in staging.iterdir():
-            path.rename(folder / path.name)
-    except OSError as error:
-        raise cannot_write(folder, error) from None
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+def __getattr__(name: str) -> Any:  # TODO: remove once every import names the new modules
+    if name.startswith("__"):
+        raise AttributeError(name)
+    import importlib
+
+    guard = name in ("SIGNATURE", "check_outside", "check_replaceable")
+    return getattr(importlib.import_module("palmaug.system." + ("guards" if guard else "folders")), name)

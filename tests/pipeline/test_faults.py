@@ -183,13 +183,13 @@ def test_no_locks_and_refused_direct_writes(finish, monkeypatch):
     def no_lock(*arguments):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    def pwrite(file, data, at, real=os.pwrite):
+    def write(file, data, real=os.write):
         if fcntl.fcntl(file, fcntl.F_GETFL) & getattr(os, "O_DIRECT", 0):
             raise OSError(errno.EINVAL, "Invalid argument")
-        return real(file, data[:1_000_003], at)  # and short writes
+        return real(file, data[:1_000_003])  # and short writes
 
     monkeypatch.setattr(fcntl, "flock", no_lock)
-    monkeypatch.setattr(os, "pwrite", pwrite)
+    monkeypatch.setattr(os, "write", write)
     finish()
 
 
@@ -216,5 +216,5 @@ def test_two_builds_into_one_folder(src, tmp_path, finish, cli):
             errors.append(cli("build", "--src", src, "--out", tmp_path / "out", ok=False).stderr)
 
     palmaug.build(src, tmp_path / "out", progress=rival, **OPTIONS)
-    assert "another build is writing" in errors[0]
+    assert "is writing to" in errors[0]
     finish()

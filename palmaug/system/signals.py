@@ -1,0 +1,50 @@
+"""Stopping in good order on Ctrl-C, `kill` and a closed terminal."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+
+# Unless a program handles them, these end Python at once, with no `finally` run. Windows has no SIGHUP.
+TERMINATING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+class Terminated(SystemExit):
+    """The process was told to end. Its exit status is the one that a shell gives for that signal."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(128 + number)
+        self.number = number
+
+
+@contextlib.contextmanager
+def exit_on_termination() -> Iterator[None]:
+    """Raise `Terminated` on a terminating signal, so that clean-up runs. A program's own handlers stay."""
+
+    def terminate(number: int, frame: object) -> None:
+        raise Terminated(number)
+
+    with _handled([number for number in TERMINATING if signal.getsignal(number) == signal.SIG_DFL], terminate):
+        yield
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C and the terminating signals until this block ends."""
+    received: list[int] = []
+    try:
+        with _handled([signal.SIGINT, *TERMINATING], lambda number, frame: received.append(number)):
+            yield
+    finally:
+        for number in received:
+            signal.raise_signal(number)
+
+
+@contextlib.contextmanager
+def _handled(numbers: Iterable[int], handler: Callable[[int, object], None]) -> Iterator[None]:
+    with contextlib.ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():  # no other thread may set a handler, or runs one
+            for number in numbers:
+                if signal.getsignal(number) not in (signal.SIG_IGN, None):  # None: set from C, so it cannot be put back
+                    restore.callback(signal.signal, number, signal.signal(number, handler))
+        yield
