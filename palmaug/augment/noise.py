@@ -15,7 +15,7 @@ _word = inlined(word)
 
 
 @kernel
-def _fill(key: np.uint64, words: np.ndarray) -> None:
+def fill(key: np.uint64, words: np.ndarray) -> None:
     for k in range(len(words)):
         words[k] = _word(key, uint64(k))
 
@@ -30,7 +30,7 @@ def gaussian(images: np.ndarray, rows: np.ndarray, sigmas: np.ndarray, keys: np.
     draws, noise = words.view(np.uint16), np.empty(images[0].size, np.int16)
     for k, row in enumerate(rows):
         image, sigma = images[row].reshape(-1), sigmas[k]
-        _fill(keys[k], words)
+        fill(keys[k], words)
         for at in range(len(image)):
             noise[at] = NORMAL[draws[at] >> (16 - NORMAL_BITS)]
         for at in range(len(image)):
@@ -49,7 +49,7 @@ def salt_pepper(images: np.ndarray, rows: np.ndarray, limits: np.ndarray, keys: 
     draws = words.view(np.uint16)
     for k, row in enumerate(rows):
         image, black, white = images[row].reshape(-1), limits[k], int32(2 * limits[k])
-        _fill(keys[k], words)
+        fill(keys[k], words)
         for at in range(len(image)):
             draw, level = int32(draws[at]), image[at]
             image[at] = 0 if draw < black else 255 if draw < white else level
