@@ -27,6 +27,7 @@ class Identity(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     band: Name | None = None  # files of one capture differ in this alone
     part: Part | None = None  # the user's own split
     valleys: tuple[float, float, float, float] | None = None  # x, y, x, y, where the user gave them
+    ordered: bool = False  # the valleys are left, then right, with the fingers up; else the side is searched
 
 
 class Source(Identity, frozen=True, kw_only=True):
@@ -45,6 +46,7 @@ class Source(Identity, frozen=True, kw_only=True):
     sample_digest: Digest | None = None  # of its ROI, its recipe and one variant of each entry
     seen_hand: Hand | None = None  # as the picture tells it
     copy_of: Name | None = None  # the path of a photo of which this is a re-saved copy; they are one capture
+    cut_from: Sha256 | None = None  # the photo from which `palmaug roi` cut this file; splits draw by that
     kept_part: Literal["train", "val", "test", "unused"] | None = None  # its part in the set that this one corrects
     synthetic: bool = False  # a capture of a generated palm, with no file behind it
 
