@@ -2,9 +2,7 @@
 
 import io
 import os
-import signal
 import sys
-import threading
 from typing import Annotated, Any
 
 import typer
@@ -15,9 +13,8 @@ from palmaug.cli.make import COMMANDS as MAKE
 from palmaug.cli.measure import COMMANDS as MEASURE
 from palmaug.cli.use import COMMANDS as USE
 from palmaug.errors import PalmaugError
+from palmaug.system.signals import resend_dropped_signal
 from palmaug.version import VERSION
-
-RESEND_SECONDS = 0.01
 
 app = typer.Typer(
     add_completion=False,
@@ -44,16 +41,8 @@ def _palmaug(
     """Turn raw palm photos into augmented, reproducible training sets. Start with `palmaug demo`."""
 
 
-def _resend_ctrl_c(ignored: "sys.UnraisableHookArgs") -> None:
-    """Python drops a Ctrl-C that lands in a finaliser, and h5py runs many."""
-    if ignored.exc_type is KeyboardInterrupt:
-        threading.Timer(RESEND_SECONDS, os.kill, (os.getpid(), signal.SIGINT)).start()
-    else:
-        sys.__unraisablehook__(ignored)
-
-
 def main() -> None:
-    sys.unraisablehook = _resend_ctrl_c
+    sys.unraisablehook = resend_dropped_signal
     # PyTorch's idle threads spin a hundred times as long by default, which slows training tenfold on a shared core.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -2,26 +2,23 @@
 
 import contextlib
 import os
-import signal
 import socket
-import threading
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
-from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any
 
 import joblib
-from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from palmaug.errors import PalmaugError
+from palmaug.system.processes import follow, starting_workers
+from palmaug.system.signals import uninterrupted
 from palmaug.version import VERSION
 
 MAX_DEFAULT_JOBS = 8  # more than fill a disk; each takes some 200 MB
 CONNECT_SECONDS, WORKER_SECONDS = 5, 10
-ORPHAN_POLL_SECONDS = 0.1
 QUEUE_SECONDS = 0.05  # the workers are busy meanwhile
 
 
@@ -62,12 +59,17 @@ class Workers:
             _check_cluster(self._client, *expected)
         start = {"initializer": _start_worker, "initargs": (os.getpid(),)} if self._local else {}
         form = "generator" if self._streams else "list"
-        parallel = joblib.Parallel(self.count, return_as=form, batch_size=1, **start)
+        # Entering it starts joblib's helper process but no worker. Started later, that helper would unblock Ctrl-C.
+        with uninterrupted():
+            parallel = self._exits.enter_context(joblib.Parallel(self.count, return_as=form, batch_size=1, **start))
+        spawns = self._local and self.count > 1
         try:
-            with _uninterrupted() if self._local and self.count > 1 else contextlib.nullcontext():
+            with starting_workers() if spawns else contextlib.nullcontext():
                 results = parallel(joblib.delayed(_work)(expected, function, task) for task in tasks)
                 if self._streams:
                     self._exits.callback(results.close)
+                if spawns:  # joblib's thread dies of a KeyError if stopped with tasks that it has not queued yet
+                    time.sleep(QUEUE_SECONDS)
             yield from results
         except BrokenExecutor:
             raise PalmaugError(
@@ -75,39 +77,14 @@ class Workers:
             ) from None
 
 
-@contextlib.contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Processes started in here never see Ctrl-C, so their parent alone answers it, as soon as this ends."""
-    resource_tracker.ensure_running()  # the first start of a process does this, and unblocks the signal
-    loky_tracker.ensure_running()
-    pressed: list[int] = []
-    with contextlib.ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():
-            handler = signal.signal(signal.SIGINT, lambda number, frame: pressed.append(number))
-            restore.callback(signal.signal, signal.SIGINT, handler)
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-        restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, mask)
-        yield
-        time.sleep(QUEUE_SECONDS)  # loky's thread dies of a KeyError if stopped with tasks that it has not queued yet
-    if pressed:
-        signal.raise_signal(signal.SIGINT)
-
-
 def _start_worker(parent: int) -> None:
-    threading.Thread(target=_die_with, args=(parent,), daemon=True).start()
+    follow(parent)
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # joblib limits the other libraries' threads itself
 
 
 def _work(expected: tuple[str, list[Path]], function: Callable[..., Any], task: tuple[Any, ...]) -> Any:
     _check_worker(*expected)
     return function(*task)
-
-
-def _die_with(parent: int) -> None:
-    """A worker whose parent was killed would otherwise go on writing, and then idle for minutes."""
-    while os.getppid() == parent:
-        time.sleep(ORPHAN_POLL_SECONDS)
-    os._exit(1)
 
 
 def _check_worker(version: str, folders: list[Path]) -> None:

@@ -1,12 +1,15 @@
 """Stopping in good order on Ctrl-C, `kill` and a closed terminal."""
 
+import _thread
 import contextlib
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 
 # Unless a program handles them, these end Python at once, with no `finally` run. Windows has no SIGHUP.
 TERMINATING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+RESEND_SECONDS = 0.01
 
 
 class Terminated(SystemExit):
@@ -38,6 +41,15 @@ def uninterrupted() -> Iterator[None]:
     finally:
         for number in received:
             signal.raise_signal(number)
+
+
+def resend_dropped_signal(dropped: "sys.UnraisableHookArgs") -> None:
+    """A `sys.unraisablehook`. Python drops an exception that lands in a finaliser, and h5py runs many of those."""
+    if isinstance(error := dropped.exc_value, KeyboardInterrupt | Terminated):
+        number = error.number if isinstance(error, Terminated) else signal.SIGINT
+        threading.Timer(RESEND_SECONDS, _thread.interrupt_main, (number,)).start()
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 @contextlib.contextmanager

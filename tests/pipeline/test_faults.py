@@ -139,7 +139,8 @@ from palmaug import cli
 @cli.app.command()
 def wait():
     weakref.finalize(set(), signal.default_int_handler, signal.SIGINT, None)
-    time.sleep(30)
+    for _ in range(3000):
+        time.sleep(0.01)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 cli.main()
 """
