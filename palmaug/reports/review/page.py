@@ -18,17 +18,18 @@ from palmaug.sources.decode import decode
 from palmaug.sources.scan import read_photo
 from palmaug.sources.source import Source, natural
 from palmaug.sources.survey import DUPLICATE, NOT_SELECTED, UNLISTED
-from palmaug.system.files import SIGNATURE, StrPath, check_outside, check_replaceable, write_atomic
+from palmaug.system.files import StrPath, write_atomic
+from palmaug.system.guards import SIGNATURE, check_output, check_replaceable
 
 SKIPPED_PICTURES, DOUBTFUL_PICTURES = 120, 60  # what keeps the page quick to write and to open
 THUMBNAIL = 360  # pixels
 NOT_SEARCHED = (DUPLICATE, UNLISTED)
 
 
-def check_review(page: StrPath | None, src: Path) -> None:
+def check_review(page: StrPath | None, src: Path, out: Path | None = None) -> None:
     """Refuse before the work what could not be written after it."""
     if page:
-        check_outside(Path(page), src)
+        check_output(Path(page), src=src, set=out)
         check_replaceable(Path(page))
 
 

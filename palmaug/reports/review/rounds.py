@@ -22,3 +22,5 @@ class Round:
     input: Input
     labels: Path | None
     rois: Callable[[list[int]], np.ndarray] | None  # of the sources at these indices; None if the run stopped early
+    white: float | None = None  # the value that deep files hold for white
+    notes: Sequence[str] = ()  # what the run told the user
