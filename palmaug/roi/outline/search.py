@@ -39,9 +39,9 @@ UNSURE = f"doubtful: the best valleys do not fit a hand; retake it, fingers spre
 
 def find_valleys(photo: np.ndarray) -> Valleys:
     """The valleys of the hand in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
-    if min(photo.shape[:2]) < MIN_SIDE or min((picture := _working(photo)).shape[:2]) < MIN_SIDE:
+    if min(photo.shape[:2]) < MIN_SIDE or min((picture := working_picture(photo)).shape[:2]) < MIN_SIDE:
         raise PhotoRefused("no hand: the photo is too small or too thin to show one; use the full-size photo")
-    pair = _search(picture)
+    pair = best_fit(picture)
     if pair.misfit >= DOUBTFUL:
         raise PhotoRefused(UNSURE)
     if pair.misfits.get("unseen") == USUAL["unseen"].most:  # capped, so that a wrong pair in full view cannot win
@@ -60,7 +60,7 @@ def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:
 
     The palm lies on the side that is in the photo, and failing that on the smoother side.
     """
-    grey = cv2.LUT(brightness(_working(photo)), LOGARITHM)
+    grey = cv2.LUT(brightness(working_picture(photo)), LOGARITHM)
     first, second = (complex(*_rescale(point, photo, grey)) for point in (a, b))
     frames = Frame(first, second), Frame(second, first)
     given, turned = (frame.view(np.ones_like(grey), *PALM, 0.05, outside=0).mean() for frame in frames)
@@ -70,7 +70,7 @@ def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:
     return Valleys(b, a) if turned > CLEARLY * given else Valleys(a, b)
 
 
-def _search(picture: np.ndarray) -> Pair:
+def best_fit(picture: np.ndarray) -> Pair:
     grey = brightness(picture)
     best, any_hand = None, False
     for silhouette in _guesses(picture, grey):
@@ -94,7 +94,7 @@ def _guesses(picture: np.ndarray, grey: np.ndarray) -> Iterator[Silhouette]:
         yield parted(silhouette, grey)
 
 
-def _working(photo: np.ndarray) -> np.ndarray:
+def working_picture(photo: np.ndarray) -> np.ndarray:
     """The photo at the working area. Sampling at twice that and halving reads few pixels and still averages noise."""
     height, width = photo.shape[:2]
     scale = math.sqrt(WORKING_PIXELS / (height * width))

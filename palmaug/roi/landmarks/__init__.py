@@ -1,0 +1,1 @@
+"""Finding the finger valleys with Google's pretrained MediaPipe hand models."""
