@@ -2,15 +2,17 @@
 
 # mypy: disable-error-code="arg-type, assignment, call-overload"
 import numpy as np
-from numpy import int32, uint16, uint32
+from numpy import int32, uint16
 
-from palmaug.augment.tables import EXP_BITS, HALVING, fixed
-from palmaug.system.jit import kernel
+from palmaug.augment.tables import EXP_BITS, HALVING, fixed, high_half
+from palmaug.system.jit import inlined, kernel
 
 SIGMA_BITS, LEVEL_BITS, GAIN_BITS = 12, 7, 10  # fractional bits
 MAX_RADIUS = 24  # pixels: three times the largest sigma
 HALF_LOG2_E = 47274  # log2(e) / 2, in 1/65536
 FINE_SIGMA, COARSE_SIGMA = 1 << SIGMA_BITS, 3 << SIGMA_BITS  # 1 and 3 pixels part the high, mid and low bands
+
+Pair = tuple[np.ndarray, np.ndarray, int]
 
 
 def blur_settings(sigma_pixels: np.ndarray) -> np.ndarray:
@@ -87,9 +89,33 @@ def _taps(sigma: int) -> np.ndarray:
 
 @kernel
 def _convolve(source: np.ndarray, taps: np.ndarray, stride: int, out: np.ndarray) -> None:
+    """Several taps in each pass, which spares loading and storing `out`."""
     radius = len(taps) - 1
-    out[:] = radius // 2  # what the products lose by being cut, on average
-    for k, tap in enumerate(taps):
-        before, after = source[(radius - k) * stride :], source[(radius + k) * stride :]
+    lost = uint16(radius // 2)  # what the products lose by being cut, on average
+    first, second, third, fourth = (
+        _pair(source, taps, stride, 0), _pair(source, taps, stride, 1),
+        _pair(source, taps, stride, 2), _pair(source, taps, stride, 3),
+    )  # fmt: skip
+    for at in range(len(out)):
+        out[at] = lost + _weigh(first, at) + _weigh(second, at) + _weigh(third, at) + _weigh(fourth, at)
+    for k in range(4, len(taps), 3):
+        first, second = _pair(source, taps, stride, k), _pair(source, taps, stride, k + 1)
+        third = _pair(source, taps, stride, k + 2)
         for at in range(len(out)):
-            out[at] += uint16(uint32(uint16(before[at] + after[at]) * tap) >> 16)
+            out[at] += _weigh(first, at) + _weigh(second, at) + _weigh(third, at)
+
+
+@inlined
+def _pair(source: np.ndarray, taps: np.ndarray, stride: int, k: int) -> Pair:
+    """The pixels `k` before and `k` after, and their weight, which is 0 past the last tap."""
+    radius = len(taps) - 1
+    reach, tap = (k, taps[k]) if k <= radius else (0, uint16(0))
+    return source[(radius - reach) * stride :], source[(radius + reach) * stride :], tap
+
+
+@inlined
+def _weigh(pair: Pair, at: int) -> int:
+    before, after, tap = pair
+    # This is 0, but the compiler cannot tell. It would widen a constant tap to 32 bits, which halves the loop's speed.
+    zero = before[at] >> (8 + LEVEL_BITS)
+    return high_half(uint16(before[at] + after[at]), uint16(tap | zero))

@@ -7,6 +7,8 @@ from statistics import NormalDist
 
 import numpy as np
 
+from palmaug.system.jit import inlined
+
 NORMAL_BITS, NORMAL_UNIT = 14, 1 << 12
 EXP_BITS, EXP_UNIT = 12, 1 << 15
 
@@ -30,6 +32,12 @@ NORMAL, HALVING, DARKNESS = (
 def fixed(values: np.ndarray, bits: int) -> np.ndarray:
     """As whole multiples of 2^−bits."""
     return np.rint(values * 2.0**bits).astype(np.int32)
+
+
+@inlined
+def high_half(first: np.uint16, second: np.uint16) -> np.uint16:
+    """The upper 16 bits of a product: one vector instruction for sixteen pixels."""
+    return np.uint16(np.uint32(first * second) >> 16)
 
 
 def cos_sin(degrees: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
