@@ -1,51 +1,128 @@
 """From a photo file's bytes to upright 8-bit pixels."""
 
+import contextlib
 import io
 import warnings
+from collections.abc import Iterator
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from palmaug.errors import PhotoRefused
+from palmaug.sources.depth import deep_values, is_deep_grey, may_be_deep, peak, scaled, scaled_by_brightest, white_for
 
 MAX_PIXELS = 170_000_000  # just under the size at which Pillow itself refuses
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "JPEG2000")
-SENSOR_BITS = (8, 12, 16)  # what a 16-bit file may really hold
+RAW = "camera raw: palmaug does not develop it; export it as TIFF or JPEG"
+STRIP_PIXELS = 1 << 19  # copied out of Pillow at a time, so that they stay in the processor's cache
+WORKING_BYTES = 8  # a pixel, which a decoder may need beside the picture itself
+SUBFILE_TYPE, ORIENTATION, DNG_VERSION = 254, 274, 50706  # TIFF and EXIF tags
+UPRIGHT = {  # what undoes each EXIF orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+ROWS_BECOME_COLUMNS, FIRST_ROW_COMES_LAST = (5, 6, 7, 8), (3, 4, 6, 7)
 
 
 def decode(data: bytes, white: float | None = None) -> np.ndarray:
-    """Return uint8 pixels, (height, width) if grey or (height, width, 3) if RGB, turned as EXIF asks."""
-    too_large = f"too large: over {MAX_PIXELS // 10**6} megapixels; scale it down"
+    """Return uint8 pixels, (height, width) if grey or (height, width, 3) if RGB, turned as EXIF asks.
+
+    `white` is the value that the set's deep files hold for white. Without it, they are scaled as in format 1.
+    """
+    with _opened(data) as image:
+        if white is not None and (values := deep_values(image, data)) is not None:
+            plain = Image.fromarray(scaled(values, white))
+        elif is_deep_grey(image):
+            plain = Image.fromarray(scaled_by_brightest(np.asarray(image)))
+        else:
+            image.load()
+            plain = image if image.mode in ("L", "RGB") else image.convert("RGB")
+        pixels = _upright(plain, _orientation(image))
+    # A grey picture saved in colour must take the grey picture's path. The sparse look spares colour photos a pass.
+    if pixels.ndim == 3 and _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
+        return np.ascontiguousarray(pixels[..., 0])
+    return pixels
+
+
+def decode_alone(data: bytes) -> np.ndarray:
+    """Decode a photo that belongs to no set; if it is deep, it gives its own scale."""
+    own = peak_of(data)
+    return decode(data, None if own is None else white_for([own]))
+
+
+def peak_of(data: bytes) -> float | None:
+    """How bright a deep file gets; None for any other file, and for one that cannot be decoded."""
+    if may_be_deep(data):
+        with contextlib.suppress(PhotoRefused), _opened(data) as image:
+            if (values := deep_values(image, data)) is not None:
+                return peak(values)
+    return None
+
+
+@contextlib.contextmanager
+def _opened(data: bytes) -> Iterator[Image.Image]:
+    """Whatever is wrong with the file becomes `PhotoRefused`. A lack of memory is not its fault, and is raised."""
     if not data:
         raise PhotoRefused("unreadable: the file is empty")
+    pixels = 0
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_formats(data)) as image:
+            if (pixels := image.width * image.height) > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            image.load()
-            ImageOps.exif_transpose(image, in_place=True)
-            return _pixels(image)
+            if _is_camera_raw(image, data):
+                raise PhotoRefused(RAW)
+            yield image
+    except (PhotoRefused, MemoryError, ImportError):
+        raise
     except Image.DecompressionBombError:
-        raise PhotoRefused(too_large) from None
+        raise PhotoRefused(f"too large: over {MAX_PIXELS // 10**6} megapixels; scale it down") from None
     except Image.UnidentifiedImageError:
         raise PhotoRefused("unreadable: not an image in a known format; save it as PNG or JPEG") from None
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
+        np.empty(pixels * WORKING_BYTES, np.uint8)  # and the same kinds for want of memory, which this raises instead
         raise PhotoRefused(f"unreadable: the file is cut or damaged ({error}); copy it again") from None
 
 
-def _pixels(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith("I") or image.mode == "F":
-        deep = np.asarray(image)
-        if image.mode == "F" and deep.max() <= 1:
-            deep = np.rint(deep * 255)
-        bits = next((bits for bits in SENSOR_BITS if deep.max() < 1 << bits), SENSOR_BITS[-1])
-        return (deep // (1 << (bits - 8))).clip(0, 255).astype(np.uint8)
-    if image.mode == "L":
-        return np.asarray(image)
-    pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-    # A grey picture saved in colour must take the grey picture's path. The sparse look spares colour photos a pass.
-    if _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
-        return np.ascontiguousarray(pixels[..., 0])
+def _formats(data: bytes) -> tuple[str, ...]:
+    if data[4:8] != b"ftyp":
+        return FORMATS
+    import pi_heif
+
+    pi_heif.register_heif_opener()
+    return "AVIF", "HEIF"
+
+
+def _is_camera_raw(image: Image.Image, data: bytes) -> bool:
+    """Most raw formats are TIFF files whose first picture is only a preview."""
+    tags = getattr(image, "tag_v2", None)
+    return tags is not None and (DNG_VERSION in tags or tags.get(SUBFILE_TYPE) == 1 or data[8:10] == b"CR")
+
+
+def _orientation(image: Image.Image) -> int:
+    try:
+        orientation = image.getexif().get(ORIENTATION)
+    except (SyntaxError, ValueError, OSError):  # the notes are damaged, not the picture
+        return 1
+    return orientation if orientation in UPRIGHT else 1
+
+
+def _upright(image: Image.Image, orientation: int) -> np.ndarray:
+    """Turn and copy in one pass, strip by strip. Whole, that takes three passes and as many copies of the photo."""
+    across = orientation in ROWS_BECOME_COLUMNS
+    shape = (image.width, image.height) if across else (image.height, image.width)
+    pixels = np.empty(shape if image.mode == "L" else (*shape, 3), np.uint8)
+    rows = STRIP_PIXELS // image.width + 1
+    for top in range(0, image.height, rows):
+        bottom = min(top + rows, image.height)
+        strip = image if rows >= image.height else image.crop((0, top, image.width, bottom))
+        start = image.height - bottom if orientation in FIRST_ROW_COMES_LAST else top
+        place = np.s_[:, start : start + strip.height] if across else np.s_[start : start + strip.height]
+        pixels[place] = np.asarray(strip.transpose(UPRIGHT[orientation]) if orientation in UPRIGHT else strip)
     return pixels
 
 

@@ -1,79 +1,142 @@
 """The layout of one folder a palm."""
 
 import re
-from collections.abc import Sequence
-from pathlib import PurePosixPath
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from palmaug.errors import PalmaugError
-from palmaug.recipe.recipes import Hand
-from palmaug.sources.source import Identity, number
-
-_WORDS = (
-    "train|training|test|testing|val|valid|validation|eval|dev|gallery|probe|query|enrol+(?:ment)?|session|set|part"
+from palmaug.sources.file_names import check_heads, hands_told, mostly_hands, sessions_and_bands
+from palmaug.sources.names import Folders, folders_of, held_out_gallery, stem_of, told_by
+from palmaug.sources.reading import NoIdentities, Reading, first_clash, grouped, identity_of, one_name_or_two
+from palmaug.sources.source import Identity
+from palmaug.sources.words import (
+    FILLER,
+    HAND_WORD,
+    OCCASION_WORD,
+    field_of,
+    hand_in,
+    hand_of,
+    spelling,
+    without,
 )
-_THINGS = "images?|imgs?|photos?|pictures?|data|dataset|raw|originals?|rois?|crops?|all|misc|male|female|nir|rgb"
-NO_IDENTITY = re.compile(rf"(?:(?:{_WORDS})[ _-]?\d*|{_THINGS})(?:[ _-]?(?:set|{_THINGS}))?", re.IGNORECASE)
-SESSION = re.compile(r"session[ _-]?([0-9]+)", re.IGNORECASE)
-HAND_FOLDER = re.compile(r"(l|r|left|right)(?:[ _-]*(?:hand|palm)s?)?", re.IGNORECASE)
-HAND_WORD = re.compile(r"(?<![a-z])(l|r|left|right)(?![a-z])", re.IGNORECASE)
-HANDS: dict[str, Hand] = {"l": "left", "left": "left", "r": "right", "right": "right"}
+
+FOLDERS = "folders"
+NUMBERED = re.compile(r"(.+)[ _-]([a-zA-Z]?[0-9]+)")
 
 
-class NoIdentities(PalmaugError):
-    """The names do not tell the palms, and palmaug never guesses."""
+class Home(NamedTuple):
+    """A folder of photos, by what the names on the way to it tell."""
+
+    told: dict[str, str]  # the hand, part, session and band, where folders are named by known words
+    names: Folders  # the other folders
+
+    @property
+    def palm_names(self) -> Folders:
+        return tuple(name for name in self.names if not FILLER.fullmatch(name))
 
 
-def hand_of(word: str) -> Hand | None:
-    return HANDS.get(word.lower())
-
-
-def by_folder(paths: Sequence[str], insist: bool) -> dict[str, Identity]:
-    """A palm for each folder. With `insist`, folders such as `train` are looked through, and one palm will do."""
-    folders = {path: PurePosixPath(path).parts[:-1] for path in paths if "/" in path}
-    advice = "put each palm in its own folder, or pass --labels CSV"
+def by_folder(paths: Sequence[str], insist: bool) -> Reading:
+    """A palm for each folder. With `insist`, the user vouches for that, whatever else the names might mean."""
+    folders = {path: folders_of(path) for path in paths if "/" in path}
     if 2 * len(folders) <= len(paths) or (len(set(folders.values())) == 1 and not insist):
-        raise NoIdentities(f"the photos lie in one folder, and their names ({paths[0]}) tell no palms; {advice}")
+        raise NoIdentities(f"the photos lie in one folder, and their names ({paths[0]}) are those of no known layout")
     folders = _unwrapped(folders)
-    nameless = {name for parts in set(folders.values()) for name in parts if NO_IDENTITY.fullmatch(name)}
-    palms = {path: [name for name in parts if name not in nameless] for path, parts in folders.items()}
-    for path, parts in palms.items():
-        if all(HAND_FOLDER.fullmatch(name) for name in parts):
-            raise NoIdentities(f"the folder of {path} names no palm; {advice}")
-    if nameless and not insist:
-        raise NoIdentities(
-            f"folders such as {min(nameless)!r} name no palm; pass --layout folders if the other folders' names "
-            "mean the same palm wherever they stand, else --labels CSV"
-        )
-    # Both hands in a person's folder are two palms, if every name there tells the hand.
-    hands = {path: _hand_in(PurePosixPath(path).stem) for path in folders}
-    untold = {folders[path] for path, hand in hands.items() if hand is None}
-    return {
-        path: _identity(path, parts, None if folders[path] in untold else hands[path]) for path, parts in palms.items()
-    }
+    galleries = held_out_gallery(set(folders.values()))
+    homes = {each: _home(each, galleries) for each in sorted(set(folders.values()))}
+    for each, home in homes.items():
+        if not (home.palm_names if insist else _who(home)):
+            raise NoIdentities(f"the folder {'/'.join(each)}/ names no palm")
+    stems: dict[Folders, dict[str, str]] = defaultdict(dict)
+    for path, each in folders.items():
+        stems[each][path] = stem_of(path)
+    notes = []
+    if not insist:
+        _check_levels(homes)
+        _check_numbered(sorted({"/".join(home.palm_names) for home in homes.values()}))
+        notes = check_heads([list(own.values()) for own in stems.values()])
+
+    # An L or R counts as a hand where that is the custom of the set; in `Anna L` beside `Bob K` it is an initial.
+    in_folders = mostly_hands([home.palm_names[-1] for home in homes.values() if "hand" not in home.told])
+    in_files = mostly_hands([stem for own in stems.values() for stem in own.values()])
+    reading = Reading(FOLDERS, {}, dict.fromkeys(paths, "no palm: it lies in no palm's folder"), notes)
+    for each, home in homes.items():
+        for path, outcome in _read(home, stems[each], in_folders, in_files).items():
+            if isinstance(outcome, str):
+                reading.left_out[path] = outcome
+            else:
+                reading.identities[path] = outcome
+                del reading.left_out[path]
+    named = [each for each in reading.identities.values() if each.subject]
+    if clash := first_clash(((each.subject, each.hand), str(each.palm)) for each in named):  # anna_left, anna/left
+        raise one_name_or_two(*clash[1:])
+    return reading
 
 
-def _unwrapped(folders: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+def _unwrapped(folders: dict[str, Folders]) -> dict[str, Folders]:
     """Without the folders that wrap them all, and without photos that lie loose in those."""
     while True:
-        deep = {path: parts for path, parts in folders.items() if len(parts) > 1}
-        wrappers = {parts[0] for parts in folders.values()}
+        deep = {path: names for path, names in folders.items() if len(names) > 1}
+        wrappers = {names[0] for names in folders.values()}
         if len(wrappers) > 1 or 2 * len(deep) <= len(folders):
             return folders
-        folders = {path: parts[1:] for path, parts in deep.items()}
+        folders = {path: names[1:] for path, names in deep.items()}
 
 
-def _hand_in(name: str) -> Hand | None:
-    hands = {hand_of(word) for word in HAND_WORD.findall(name)}
-    return hands.pop() if len(hands) == 1 else None
+def _home(folders: Folders, galleries: set[str]) -> Home:
+    known = ["test" if name in galleries else name for name in folders if field_of(name)]
+    home = Home(told_by(known), tuple(name for name in folders if not field_of(name)))
+    if not home.palm_names and "band" in home.told:  # then Green is a person
+        return Home(home.told, (*home.names, home.told.pop("band")))
+    return home
 
 
-def _identity(path: str, parts: list[str], hand: Hand | None) -> Identity:
-    name = "/".join(part for part in parts if not HAND_FOLDER.fullmatch(part))
-    hand = next((hand_of(match[1]) for part in parts if (match := HAND_FOLDER.fullmatch(part))), hand)
-    session = next((number(match[1]) for part in path.split("/")[:-1] if (match := SESSION.fullmatch(part))), None)
-    capture = PurePosixPath(path).stem  # so a.jpg and a.png are never parted
-    if named := _hand_in(parts[-1]) if not HAND_FOLDER.fullmatch(parts[-1]) else None:  # such as 001_left
-        subject = HAND_WORD.sub("", name).strip(" _-") or None
-        return Identity(palm=name, subject=subject, hand=named, session=session, capture=capture)
-    palm, subject = (f"{name}_{hand}", name) if hand else (name, None)
-    return Identity(palm=palm, subject=subject, hand=hand, session=session, capture=capture)
+def _who(home: Home) -> list[str]:
+    """Those of a folder's names that could be a person's, without the words that cannot."""
+    return [who for name in home.palm_names if (who := spelling(without(OCCASION_WORD, without(HAND_WORD, name))))]
+
+
+def _check_levels(homes: Mapping[Folders, Home]) -> None:
+    """Each name that could be a person's must settle all the other names on the way, or it may be who is meant."""
+    people = {each: _who(home) for each, home in homes.items()}
+    everywhere = {who for who in set.intersection(*map(set, people.values())) if not any(map(str.isdigit, who))}
+    seen: dict[str, tuple[list[str], Folders]] = {}
+    for each, home in homes.items():
+        names = [spelling(without(HAND_WORD, name)) for name in home.names]
+        for who in [who for who in people[each] if who not in everywhere] or people[each]:  # as `scans` in all
+            first_names, first = seen.setdefault(who, (names, each))
+            if first_names != names:
+                raise NoIdentities(f"the folders {'/'.join(first)}/ and {'/'.join(each)}/ may hold one palm or two")
+
+
+def _check_numbered(names: Sequence[str]) -> None:
+    """`anna_1`, `anna_2`, `bob_1` and `bob_2` may count visits or palms; `m_1` to `f_40` can only count palms."""
+    matches = [match for name in names if (match := NUMBERED.fullmatch(name)) and not hand_in(name)]
+    repeated = [head for head, own in grouped((match[1], match[2]) for match in matches).items() if len(own) > 1]
+    if 2 * len(matches) > len(names) and len(repeated) >= max(2, len({match[2] for match in matches})):
+        one, other, *_ = (match[0] for match in matches if match[1] == repeated[0])
+        raise NoIdentities(f"the folders {one}/ and {other}/ may hold one palm or two")
+
+
+def _read(home: Home, stems: Mapping[str, str], in_folders: bool, in_files: bool) -> dict[str, Identity | str]:
+    """Each photo's identity, or the reason why it has none."""
+    name, last = "/".join(home.palm_names), home.palm_names[-1]
+    hands = hands_told(stems, in_files)
+    both = {"left", "right"} <= set(hands.values())
+    session = told_by(folders_of(min(stems))).get("session")  # also from a folder that wraps them all
+    fields = home.told | ({"session": session} if session else {})
+    if "hand" in fields:
+        fields["subject"] = name
+    elif hand := hand_in(last, initials=in_folders and not both):  # such as 001_left
+        fields |= {"palm": name, "subject": without(HAND_WORD, name), "hand": hand}
+    else:
+        fields["subject" if hands else "palm"] = name
+
+    outcomes: dict[str, Identity | str] = {}
+    for path, own in sessions_and_bands(stems).items():
+        if "hand" in fields and hand_in(stems[path], initials=in_files) not in (None, hand_of(fields["hand"])):
+            outcomes[path] = "no palm: its folder names one hand, and its own name the other"
+        elif "hand" not in fields and hands and not hands[path]:
+            outcomes[path] = "no palm: the other names in its folder tell the hand, and this one does not"
+        else:
+            outcomes[path] = identity_of({"hand": hands.get(path) or "", **own, **fields})
+    return outcomes

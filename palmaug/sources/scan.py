@@ -3,25 +3,32 @@
 import hashlib
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 
+T = TypeVar("T")
+
 MAX_PHOTOS = 300_000
 MAX_FILE_BYTES = 1 << 30
+CAMERA_RAW = (".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2", ".pef", ".raw")
 # Also those that palmaug cannot decode, so that they are reported and not passed over.
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".jp2"),
-    *(".pgm", ".ppm", ".pnm", ".heic", ".heif", ".avif", ".jxl", ".dng", ".cr2", ".nef", ".arw", ".raw"),
+    *(".pgm", ".ppm", ".pnm", ".heic", ".heif", ".hif", ".avif", ".jxl", *CAMERA_RAW),
 )
-HASH_THREADS, HASH_BATCH = 4, 64  # enough reads in flight for a network disk
+READ_THREADS, READ_BATCH = 4, 64  # enough reads in flight for a network disk
 
 
-def find_photos(src: Path) -> dict[str, Path]:
-    """Each image file by its relative path, sorted. Links are followed, and every folder is read once."""
+def find_photos(src: Path, also: Container[str] = ()) -> dict[str, Path]:
+    """Each image file by its relative path, sorted, and `also` the files of these names.
+
+    Links are followed, and every folder is read once.
+    """
     if not src.is_dir():
         raise PalmaugError(f"the source {src} {'is not a folder' if src.exists() else 'does not exist'}")
     root = src.resolve()
@@ -41,24 +48,36 @@ def find_photos(src: Path) -> dict[str, Path]:
                 if not entry.name.startswith((".", "__MACOSX", "@eaDir")):
                     # Links wait until last, so that a folder keeps its own name.
                     (folders.append if entry.is_symlink() else folders.appendleft)((folder / entry.name, name + "/"))
-            elif entry.name.lower().endswith(SUFFIXES) and not entry.name.startswith("._"):
+            elif entry.name in also or (entry.name.lower().endswith(SUFFIXES) and not entry.name.startswith("._")):
                 found[name] = folder / entry.name
         if len(found) > MAX_PHOTOS:
-            raise PalmaugError(f"{src} holds more than {MAX_PHOTOS:,} photos, the limit for one set")
-    if not found:
-        raise PalmaugError(f"no photos under {src}; palmaug reads JPEG, PNG, BMP, TIFF and WebP files, unpacked")
+            raise PalmaugError(f"{src} holds more than {MAX_PHOTOS:,} photos, the limit for one set; pass a part of it")
+    if all(file.name in also for file in found.values()):
+        raise PalmaugError(f"no photos under {src}; palmaug reads JPEG, PNG, BMP, TIFF, WebP and HEIC files, unpacked")
     return dict(sorted(found.items()))
 
 
 def hash_files(files: Sequence[Path], progress: Progress) -> list[str | OSError]:
     """Each file's SHA-256, or why it cannot be read."""
-    hashes: list[str | OSError] = []
-    batches = (files[start : start + HASH_BATCH] for start in range(0, len(files), HASH_BATCH))
-    with ThreadPoolExecutor(HASH_THREADS) as pool:
-        for batch in pool.map(lambda batch: [_hash(file) for file in batch], batches):
-            hashes += batch
-            progress("reading", len(hashes), len(files))
-    return hashes
+    return read_files(files, lambda data: hashlib.sha256(data).hexdigest(), progress)
+
+
+def read_files(files: Sequence[Path], look: Callable[[bytes], T], progress: Progress) -> list[T | OSError]:
+    """What `look` makes of each file's bytes, or why they cannot be read."""
+
+    def read_one(file: Path) -> T | OSError:
+        try:
+            return look(_read(file))
+        except OSError as error:
+            return error
+
+    results: list[T | OSError] = []
+    batches = (files[start : start + READ_BATCH] for start in range(0, len(files), READ_BATCH))
+    with ThreadPoolExecutor(READ_THREADS) as pool:
+        for batch in pool.map(lambda batch: [read_one(file) for file in batch], batches):
+            results += batch
+            progress("reading", len(results), len(files))
+    return results
 
 
 def read_photo(file: Path, sha256: str | None) -> bytes:
@@ -79,10 +98,3 @@ def _read(file: Path) -> bytes:
     if not file.is_file():
         raise OSError(0, "not a regular file")
     return file.read_bytes()
-
-
-def _hash(file: Path) -> str | OSError:
-    try:
-        return hashlib.sha256(_read(file)).hexdigest()
-    except OSError as error:
-        return error

@@ -15,6 +15,8 @@ Part = Literal["train", "val", "test"]
 Index = Annotated[int, Meta(ge=0, le=10**6)]
 Fixed = Annotated[int, Meta(ge=-(1 << 30), le=1 << 30)]
 
+NOT_SELECTED, DUPLICATE, TWO_PALMS = "not selected", "duplicate", "under two palms"  # kinds of reason for a skip
+
 
 class Identity(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Whose palm a photo shows and when it was taken, as far as its name or the labels file tells."""

@@ -1,6 +1,7 @@
 """From a folder to its sources: every image file, with its palm or the reason why it is left out."""
 
 import hashlib
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,23 +12,30 @@ from msgspec import structs
 from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Input, Select
-from palmaug.sources.folders import NoIdentities
-from palmaug.sources.labels import Labels, read_labels
-from palmaug.sources.layouts import identify, other_kind
-from palmaug.sources.scan import find_photos, hash_files
-from palmaug.sources.source import Identity, Source, natural
+from palmaug.sources.corrections import UNLISTED, corrected, idle_rows
+from palmaug.sources.decode import peak_of
+from palmaug.sources.depth import dark_photos, white_for
+from palmaug.sources.names import is_roboflow_copy, stem_of
+from palmaug.sources.owners import LISTS, Asked, read_owners
+from palmaug.sources.scan import find_photos, read_files
+from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Identity, Source, natural
 
-NOT_SELECTED, DUPLICATE, UNLISTED = "not selected", "duplicate", "not in the labels file"
+__all__ = ["DUPLICATE", "NOT_SELECTED", "UNLISTED", "Survey", "by_palm", "nothing_usable", "survey"]
+
 EMPTY_SHA256 = hashlib.sha256().hexdigest()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Survey:
     sources: list[Source]
     files: list[Path]  # where each source lies
-    layout: str
+    layout: str  # or the pattern, or the kind of file that told the palms
     notes: list[str]
     white: float | None = None  # the value that deep files hold for white; None if there are none
+
+    def __repr__(self) -> str:
+        used = sum(source.ok for source in self.sources)
+        return f"<Survey of {used:,} photos used and {len(self.sources) - used:,} skipped, layout {self.layout}>"
 
 
 def survey(
@@ -40,39 +48,31 @@ def survey(
     need_palms: bool = True,
     pattern: str | None = None,
 ) -> Survey:
-    files = find_photos(src)
-    listed = read_labels(labels, list(files)) if labels else Labels({}, False, [])
-    if listed.has_palms:
-        if layout:
-            raise PalmaugError("pass either --layout or a labels file with a palm column, not both")
-        others, layout, identities, notes = set(), "labels", listed.identities, listed.notes
-    else:
-        others = other_kind(list(files), input)
-        paths = [path for path in files if path not in others]
-        try:
-            layout, identities, notes = identify(paths, src.resolve().name, layout)
-        except NoIdentities:
-            if need_palms:
-                raise
-            layout, identities, notes = "none", dict.fromkeys(paths, Identity()), []
-        for path in listed.identities.keys() & identities.keys():
-            identities[path] = structs.replace(identities[path], valleys=listed.identities[path].valleys)
-        notes += listed.notes
+    """List the photos, read whose they are, and leave out those that are not selected or are there twice."""
+    files = find_photos(src, also=LISTS)
+    lists = {path: files.pop(path) for path in list(files) if files[path].name in LISTS}
+    by_names, listed = read_owners(src, list(files), lists, Asked(input, layout, pattern, labels, need_palms))
+    reading = corrected(by_names, listed.identities)
 
-    sources = []
-    for path, sha256 in zip(files, hash_files(list(files.values()), progress), strict=True):
-        source = Source(path=path, **structs.asdict(identities.get(path, Identity())))
-        if path in others:
-            source = source.skipped(f"{NOT_SELECTED}: {'a raw photo' if input == 'roi' else 'cropped already'}")
-        elif path not in identities and listed.has_palms:
-            source = source.skipped(f"{UNLISTED}: add a row for it")
-        elif path not in identities:
-            source = source.skipped(f"no palm: its name does not fit the {layout} layout")
-        if isinstance(sha256, OSError):
-            sources.append(source.skipped(f"unreadable: {sha256.strerror}"))
-        else:
-            sources.append(source.having(sha256=sha256))
-    return Survey(_distinct(_selected(_undisputed(sources), select)), list(files.values()), layout, notes)
+    with warnings.catch_warnings(action="ignore"):  # the reading threads change the filters, and cannot restore them
+        contents = read_files(list(files.values()), _look, progress)
+    sources, peaks = [], {}
+    for path, content in zip(files, contents, strict=True):
+        source = Source(**{**structs.asdict(reading.identities.get(path, Identity())), "path": path})
+        if path in reading.left_out:
+            source = source.skipped(reading.left_out[path])
+        if isinstance(content, OSError):
+            sources.append(source.skipped(f"unreadable: {content.strerror}"))
+            continue
+        sha256, peak = content
+        sources.append(source.having(sha256=sha256))
+        if source.ok and peak is not None:
+            peaks[path] = peak
+    sources = _named_copies(_distinct(_selected(_undisputed(sources), select)))
+
+    white = white_for(list(peaks.values()))
+    notes = [*reading.notes, *listed.notes, *idle_rows(listed.identities, by_names, sources, input == "roi")]
+    return Survey(sources, list(files.values()), reading.layout, notes + dark_photos(peaks, white), white)
 
 
 def by_palm(sources: Sequence[Source]) -> dict[str, list[int]]:
@@ -89,6 +89,10 @@ def nothing_usable(sources: Sequence[Source]) -> PalmaugError:
     return PalmaugError(f"none of the {len(sources):,} photos can be used; {example.path}: {example.reason}")
 
 
+def _look(data: bytes) -> tuple[str, float | None]:
+    return hashlib.sha256(data).hexdigest(), peak_of(data)
+
+
 def _undisputed(sources: list[Source]) -> list[Source]:
     """The same bytes under two palms: one label is wrong, and nothing tells which."""
     claims: dict[str | None, dict[str | None, str]] = defaultdict(dict)
@@ -96,7 +100,7 @@ def _undisputed(sources: list[Source]) -> list[Source]:
         if source.ok:
             claims[source.sha256].setdefault(source.palm, source.path)
     return [
-        _copy_of(source, rival, "under two palms") if source.ok and rival else source
+        _same_bytes(source, rival, TWO_PALMS) if source.ok and rival else source
         for source in sources
         for rival in [next((path for palm, path in claims[source.sha256].items() if palm != source.palm), None)]
     ]
@@ -108,11 +112,24 @@ def _distinct(sources: list[Source]) -> list[Source]:
         first: dict[str | None, int] = {}
         for index in photos:
             if (twin := first.setdefault(sources[index].sha256, index)) != index:
-                kept[index] = _copy_of(sources[index], sources[twin].path, DUPLICATE)
+                kept[index] = _same_bytes(sources[index], sources[twin].path, DUPLICATE)
     return kept
 
 
-def _copy_of(source: Source, twin: str, kind: str) -> Source:
+def _named_copies(sources: list[Source]) -> list[Source]:
+    """Join the copies that Roboflow made of a photo. It alters their pixels, but keeps the photo's name in theirs."""
+    joined = list(sources)
+    for photos in by_palm(sources).values():
+        first: dict[object, str] = {}
+        names = {stem_of(sources[index].path) for index in photos if is_roboflow_copy(sources[index].path)}
+        for index, source in ((index, sources[index]) for index in photos if names):
+            if (name := stem_of(source.path)) in names:
+                original = first.setdefault((source.session, source.band, name), source.path)
+                joined[index] = source.having(copy_of=None if original == source.path else original)
+    return joined
+
+
+def _same_bytes(source: Source, twin: str, kind: str) -> Source:
     if source.sha256 == EMPTY_SHA256:
         return source.skipped("unreadable: the file is empty")
     return source.skipped(f"{kind}: the same bytes as {twin}")

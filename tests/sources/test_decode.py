@@ -1,13 +1,22 @@
+import contextlib
+import io
 import struct
+import subprocess
+import sys
 import zlib
+from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from helpers import encoded, texture
-from PIL import Image
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageOps
+from sources.looking import look
 
 from palmaug.errors import PhotoRefused
-from palmaug.sources.decode import decode
+from palmaug.sources.decode import decode, decode_alone
 
 GREY = np.ascontiguousarray(texture(48)[:32])
 # How a camera stores an upright picture under each EXIF orientation.
@@ -53,3 +62,118 @@ def test_a_huge_picture_is_refused_from_its_header(side):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(PhotoRefused, match="too large: over 170 megapixels"):
         decode(bytes(data))
+
+
+@pytest.mark.parametrize("orientation", STORED)
+def test_a_photo_of_several_strips_is_turned_as_pillow_turns_it(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    colour = np.tile(np.dstack([GREY, GREY[::-1], 255 - GREY]), (37, 13, 1))[:-5, :-3]
+    data = encoded(Image.fromarray(colour), "JPEG", exif=exif)
+    assert np.array_equal(decode(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+
+
+def test_a_mistyped_exif_tag_does_not_keep_a_photo_from_being_turned():
+    tags = struct.pack(">HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack(
+        ">HHI4s", 0x011A, 2, 3, b"72"
+    )  # a resolution as text
+    exif = b"Exif\0\0MM\0*" + struct.pack(">IH", 8, 2) + tags + bytes(4)
+    stored = Image.fromarray(np.ascontiguousarray(STORED[6]))
+    assert np.array_equal(decode(encoded(stored, "JPEG", exif=exif)), np.rot90(decode(encoded(stored, "JPEG")), -1))
+
+
+def tiff(values, tags=None):
+    return encoded(Image.fromarray(values), "TIFF", tiffinfo=tags or {})
+
+
+def deep_colour(values, suffix):
+    return cv2.imencode(suffix, np.dstack([values] * 3))[1].tobytes()
+
+
+def with_hot_pixel(values):
+    values[0, 0] = 65535
+    return values
+
+
+def white_is_zero(values):
+    black_is_zero = struct.pack("<HHIH", 262, 3, 1, 1)
+    return tiff(~values).replace(black_is_zero, struct.pack("<HHIH", 262, 3, 1, 0))
+
+
+DEEP = {
+    "10 bits": lambda grey: tiff(grey * 4),
+    "14 bits": lambda grey: encoded(Image.fromarray(grey * 64), "PNG"),
+    "12 bits in RGB PNG": lambda grey: deep_colour(grey * 16, ".png"),
+    "12 bits in RGB TIFF": lambda grey: deep_colour(grey * 16, ".tif"),
+    "a hot pixel": lambda grey: tiff(with_hot_pixel(grey * 16)),
+    "floats to 1.01": lambda grey: tiff(np.where(grey == 255, 1.01, grey / 255).astype(np.float32)),
+    "white is zero": lambda grey: white_is_zero(grey * 257),
+}
+
+
+@pytest.mark.parametrize("kind", DEEP)
+def test_a_set_has_one_scale_for_its_bright_and_its_dim_photos(kind, tmp_path):
+    pictures = {"a": GREY, "b": GREY // 5}
+    for palm, picture in pictures.items():
+        (tmp_path / palm).mkdir()
+        (tmp_path / palm / "1.tif").write_bytes(DEEP[kind](picture.astype(np.uint16)))
+    found = look(tmp_path)
+    for file, picture in zip(found.files, pictures.values(), strict=True):
+        assert np.array_equal(decode(file.read_bytes(), found.white)[1:], picture[1:])
+    assert np.array_equal(decode_alone(found.files[0].read_bytes())[1:], GREY[1:])
+
+
+def test_a_set_of_8_bit_photos_has_no_white(tmp_path):
+    assert look(tmp_path, ["a/1.png", "b/1.png"]).white is None
+
+
+def test_photos_that_the_sets_scale_leaves_black_are_named(tmp_path):
+    for palm, factor in (("a", 257), ("b", 4)):
+        (tmp_path / palm).mkdir()
+        (tmp_path / palm / "1.tif").write_bytes(tiff(GREY.astype(np.uint16) * factor))
+    assert "1 photo nearly black: b/1.tif" in look(tmp_path).notes[0]
+
+
+@pytest.mark.parametrize("tags", [{50706: bytes([1, 4, 0, 0])}, {254: 1}])
+def test_the_preview_in_a_raw_file_is_not_taken_for_the_photo(tags):
+    with pytest.raises(PhotoRefused, match=r"^camera raw"):
+        decode(tiff(GREY, tags))
+
+
+def test_avif_and_heic_are_read_upright():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    avif = encoded(Image.fromarray(np.ascontiguousarray(STORED[6])), "AVIF", quality=100, exif=exif)
+    assert np.abs(decode(avif).astype(int) - GREY).max() <= 2
+    heic = Path(__file__).with_name("turned.heic").read_bytes()  # GREY, stored as under orientation 6
+    assert np.abs(decode(heic).astype(int) - GREY).max() <= 2
+    for data in (avif, heic):
+        with pytest.raises(PhotoRefused, match=r"^unreadable"):
+            decode(data[:-200])
+
+
+SHORT_OF_MEMORY = """
+import resource, sys
+from palmaug.sources.decode import decode
+data = sys.stdin.buffer.read()
+limit = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + int(sys.argv[1])
+resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
+decode(data)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="limits the address space")
+@pytest.mark.parametrize("bytes_a_pixel", [2, 6], ids=["for the picture", "for the decoder"])
+def test_a_lack_of_memory_is_not_blamed_on_the_file(bytes_a_pixel):
+    data = encoded(Image.new("RGB", (3000, 3000), "brown"), "JPEG", progressive=True, subsampling=0)
+    command = [sys.executable, "-c", SHORT_OF_MEMORY, str(bytes_a_pixel * 3000**2)]
+    assert b"MemoryError" in subprocess.run(command, input=data, capture_output=True).stderr.splitlines()[-1]
+
+
+SAMPLES = [encode(GREY.astype(np.uint16)) for encode in DEEP.values()]
+
+
+@given(st.sampled_from(SAMPLES), st.integers(0, 200), st.binary(min_size=1, max_size=2))
+def test_a_damaged_deep_file_gives_pixels_or_a_refusal(data, at, damage):
+    with contextlib.suppress(PhotoRefused):
+        assert decode_alone(data[:at] + damage + data[at + len(damage) :]).dtype == np.uint8

@@ -3,15 +3,10 @@ import shutil
 
 import pytest
 from helpers import write_crops
+from sources.looking import THREE, column, distinct, every, look
 
 from palmaug import PalmaugError
-from palmaug.progress import silent
-from palmaug.recipe.recipes import Select
-from palmaug.sources.survey import survey
-
-
-def look(folder, paths=(), input=None, layout=None, **select):
-    return survey(write_crops(folder, paths), Select(**select), input, layout, None, silent)
+from palmaug.sources.layouts import LAYOUTS
 
 
 def told(found):
@@ -50,6 +45,40 @@ CASES = {
         "001_1_h_l_04.jpg": ("001_left", "001", "left", "1", "h4"),
         "001_2_m_r_04.jpg": ("001_right", "001", "right", "2", "m4"),
     },
+    "polyu-roi": {
+        "P_F_100_1.bmp": ("100", None, None, "1", "1"),
+        "P_S_7_10.bmp": ("007", None, None, "2", "10"),
+    },
+    "polyu-ms-roi": {
+        "Multispectral_G/001/1_01_s.bmp": ("001", None, None, "1", "1"),
+        "Multispectral_I/001/2_06_s.bmp": ("001", None, None, "2", "6"),
+    },
+    "xjtu": {
+        "iPhone/Flash/L_001/1.jpg": ("L_001", "001", "left", None, "iPhone/Flash/1"),
+        "huawei/Nature/L_001/1.jpg": ("L_001", "001", "left", None, "huawei/Nature/1"),
+    },
+    "bmpd": {
+        "001/001_F_L_30.JPG": ("001_left", "001", "left", "1", "30"),
+        "002/002_S_R_31.JPG": ("002_right", "002", "right", "2", "31"),
+    },
+    "coep": {"IMG_001 (1).JPG": ("001", "001", None, None, "1"), "IMG_002 (8).JPG": ("002", "002", None, None, "8")},
+    "vera": {
+        "raw/001-M/01/001_L_1_1.png": ("001_left", "001", "left", "1", "1"),
+        "raw/002-F/02/002_R_2_5.png": ("002_right", "002", "right", "2", "5"),
+    },
+    "put": {
+        "Palm/o_001/Left/Series_1/P_o001_L_S1_Nr1.bmp": ("001_left", "001", "left", "1", "1"),
+        "Palm/o_001/Right/Series_3/P_o001_R_S3_Nr4.bmp": ("001_right", "001", "right", "3", "4"),
+    },
+    "gpds": {
+        "001/palma_001_01.jpg": ("001", "001", None, None, "1"),
+        "002/Infraro_002_10.jpg": ("002", "002", None, None, "10"),
+    },
+    "ntu-pi": {
+        "train/1-L1-Class1.jpg": ("1", None, None, None, "1-L1"),
+        "test/1-R2-Class2.jpg": ("2", None, None, None, "1-R2"),
+    },
+    "compnet": {"0001_0001.bmp": ("0001", None, None, None, "1"), "0002_0010.bmp": ("0002", None, None, None, "10")},
     "folders": {
         "甲 é/a.png": ("甲 é", None, None, None, "a"),
         "7/Left/a.png": ("7_left", "7", "left", None, "a"),
@@ -70,6 +99,45 @@ def test_names_tell_the_palms_with_junk_and_wrapping_folders(layout, wrapper, tm
     assert all(source.ok for source in found.sources)
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_layout_reads_its_own_example(layout, tmp_path):
+    assert look(tmp_path, [LAYOUTS[layout].example]).layout == layout
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        every("001_l_{}_01.jpg", ["460", "940", "WHT"]),
+        every("{}/0001/1_01.jpg", ["NIR", "Red", "Blue"]),
+        every("Multispectral_{}/001/1_01_s.bmp", "RGI"),
+        every("001/{}_001_01.jpg", ["palma", "visible", "Infraro"]),
+    ],
+)
+def test_bands_are_one_capture(paths, tmp_path):
+    found = look(tmp_path, paths)
+    assert [len(distinct(found, field)) for field in ("palm", "capture", "band")] == [1, 1, 3]
+
+
+def test_known_words_before_a_databases_names_are_read(tmp_path):
+    found = look(tmp_path, ["train/session1/0001_m_l_01.jpg", "Testing/session2/0001_m_l_02.jpg"])
+    assert [(each.part, each.session) for each in found.sources] == [("test", "2"), ("train", "1")]
+
+
+def test_folders_that_group_whole_people_change_nothing(tmp_path):
+    found = look(tmp_path, ["north/0001_m_l_01.jpg", "north/0002_m_l_01.jpg", "south/0003_m_l_01.jpg"])
+    assert (found.layout, len(distinct(found, "palm"))) == ("casia", 3)
+
+
+def test_puts_wrists_are_left_out(tmp_path):
+    paths = ["Palm/o_001/Left/Series_1/P_o001_L_S1_Nr1.bmp", "Wrist/o_001/Left/Series_1/W_o001_L_S1_Nr1.bmp"]
+    assert list(column(look(tmp_path, paths), "reason").values()) == [None, "not selected: a wrist"]
+
+
+def test_a_layout_that_fits_nothing_says_what_it_expects_and_what_is_there(tmp_path):
+    with pytest.raises(PalmaugError, match=r"expects paths that end as Left Hand/001_1.bmp does.* holds 001_2.bmp"):
+        look(tmp_path, every("001_{}.bmp", THREE), layout="iitd")
+
+
 def test_the_user_is_told_where_casias_folder_wins(tmp_path):
     assert "0181" in look(tmp_path, CASES["casia"]).notes[0]
 
@@ -87,7 +155,6 @@ def test_a_year_that_wraps_casias_files_is_no_person(tmp_path):
         ["train/a.jpg", "test/b.jpg"],
         ["train/images/a.jpg", "val/images/b.jpg"],
         ["session1/a.jpg", "Session 2/b.jpg"],
-        ["train/001/a.jpg", "test/001/b.jpg"],
         ["left/a.jpg", "right/b.jpg"],
         ["x/left/a.jpg", "x/right/b.jpg"],
         ["001_l_940_01.jpg", "PolyU_00_1.bmp"],
@@ -99,8 +166,8 @@ def test_labels_are_never_guessed(paths, tmp_path):
 
 
 def test_layout_settles_doubt(tmp_path):
-    found = look(tmp_path, ["session1/anna/a.jpg", "session2/anna/a.jpg"], layout="folders")
-    assert [(source.palm, source.session) for source in found.sources] == [("anna", "1"), ("anna", "2")]
+    found = look(tmp_path, ["set1/anna/a.jpg", "set2/anna/a.jpg", "set2/bob/2/a.jpg"], layout="folders")
+    assert [source.palm for source in found.sources] == ["anna", "anna", "bob/2"]
     with pytest.raises(PalmaugError, match="did you mean 'casia'"):
         look(tmp_path, layout="CASIA1")
 

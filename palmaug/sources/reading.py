@@ -1,0 +1,101 @@
+"""A reading of a folder, which says whose palm each photo shows, and the checks that every reading must pass."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from msgspec import structs
+
+from palmaug.errors import PalmaugError
+from palmaug.sources.source import Identity, number
+from palmaug.sources.words import SESSION_WORD, hand_of, part_of, spelling
+
+K = TypeVar("K", bound=Hashable)
+V = TypeVar("V", bound=Hashable)
+
+
+class NoIdentities(PalmaugError):
+    """The names do not tell the palms beyond doubt, and palmaug never guesses."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    layout: str
+    identities: dict[str, Identity]  # by path
+    left_out: dict[str, str] = field(default_factory=dict)  # the reason, by path
+    notes: list[str] = field(default_factory=list)
+
+
+def identity_of(fields: Mapping[str, str]) -> Identity:
+    """From the words found in a path. Without a palm's own name, a person's hand is the palm."""
+    subject, hand = fields.get("subject"), hand_of(fields.get("hand", ""))
+    session, band = fields.get("session"), fields.get("band")
+    return Identity(
+        palm=fields.get("palm") or (f"{subject}_{hand}" if hand else subject),
+        subject=subject,
+        hand=hand,
+        session=session and number(match[1] if (match := SESSION_WORD.fullmatch(session)) else session.lower()),
+        capture=fields.get("capture"),
+        band=band and band.lower(),
+        part=part_of(fields.get("part", "")),
+    )
+
+
+def grouped(pairs: Iterable[tuple[K, V]]) -> dict[K, set[V]]:
+    """The distinct values that stand with each key."""
+    groups = defaultdict(set)
+    for key, value in pairs:
+        groups[key].add(value)
+    return dict(groups)
+
+
+def first_clash(pairs: Iterable[tuple[K, V]]) -> tuple[K, V, V] | None:
+    """A key that stands with two different values, and these."""
+    seen: dict[K, V] = {}
+    return next(((key, seen[key], value) for key, value in pairs if seen.setdefault(key, value) != value), None)
+
+
+def check_spellings(identities: Mapping[str, Identity]) -> None:
+    """Refuse two palms, or two people, whose names may be the same one typed differently."""
+    for names in ({each.palm for each in identities.values()}, {each.subject for each in identities.values()}):
+        if clash := first_clash((spelling(number(name.lower())), name) for name in sorted(filter(None, names))):
+            raise one_name_or_two(*clash[1:])
+
+
+def one_name_or_two(one: str, other: str) -> PalmaugError:
+    show = ascii if unicodedata.normalize("NFKC", one) == unicodedata.normalize("NFKC", other) else repr
+    return PalmaugError(f"{show(one)} and {show(other)} may be one name or two; spell them alike, or further apart")
+
+
+def settled(identities: Mapping[str, Identity]) -> dict[str, Identity]:
+    """Give each palm one hand and one person, and refuse names that leave a palm in doubt."""
+    palms = {(each.palm, each.subject, each.hand) for each in identities.values() if each.palm}
+    if clash := first_clash(sorted((palm, subject) for palm, subject, _ in palms if subject)):
+        raise PalmaugError(f"palm {clash[0]!r} has several subjects; give each person's palms their own names")
+    subjects = {palm: subject for palm, subject, _ in palms if subject}
+    hands = grouped((palm, hand) for palm, _, hand in palms)
+    both = sorted(palm for palm, own in hands.items() if {"left", "right"} <= own)
+    if unsure := [palm for palm in both if None in hands[palm]]:
+        raise PalmaugError(f"palm {unsure[0]!r} has left and right hands, so each of its photos needs a hand")
+    names = {(palm, hand): f"{palm}_{hand}" for palm in both for hand in hands[palm]}
+    if taken := hands.keys() & names.values():
+        raise PalmaugError(f"palm {min(taken)!r} is also the name of another palm's hand; rename one of them")
+    return {
+        path: structs.replace(each, palm=names.get((each.palm, each.hand), each.palm), subject=subjects.get(each.palm))
+        if each.palm
+        else each
+        for path, each in identities.items()
+    }
+
+
+def parts_apart(identities: Mapping[str, Identity]) -> dict[str, Identity]:
+    """`train/anna/1.jpg` and `test/anna/1.jpg` are two captures: people number each part's photos afresh."""
+    parts = grouped(((each.palm, each.session, each.capture, each.band), each.part) for each in identities.values())
+    return {
+        path: structs.replace(each, capture=f"{each.part}/{each.capture}")
+        if each.capture and each.part and len(parts[each.palm, each.session, each.capture, each.band]) > 1
+        else each
+        for path, each in identities.items()
+    }

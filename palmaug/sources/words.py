@@ -1,0 +1,78 @@
+"""The words by which people name hands, sessions, bands and parts in their folders and files."""
+
+import re
+import unicodedata
+
+from palmaug.recipe.recipes import Hand
+from palmaug.sources.source import Part
+
+HANDS: dict[str, Hand] = {
+    **dict.fromkeys(("left", "links", "gauche", "izquierda", "lh", "l", "左"), "left"),
+    **dict.fromkeys(("right", "rechts", "droite", "derecha", "rh", "r", "右"), "right"),
+}
+PARTS: dict[str, Part] = {
+    **dict.fromkeys(("training", "train", "gallery", "enrolment", "enrollment", "enroll", "enrol"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev"), "val"),
+    **dict.fromkeys(("testing", "test", "evaluation", "eval", "probe", "query"), "test"),
+}
+INITIALS = 2  # a hand's word of up to this many characters may as well be a person's initials
+
+_LETTER = "[a-z\u00c0-\u024f\u0300-\u036f\u1e00-\u1eff'\u2019]"  # with accents, so that Léa holds no word `L`
+_THINGS = "images?|imgs?|photos?|pictures?|data|dataset|raw|originals?|rois?|crops?|all|misc|male|female|nir|rgb"
+_BANDS = "red|green|blue|white|wht|nir|ir|infrared|visible|vis|rgb|uv|thermal|[0-9]{3,4} ?nm"
+_OCCASIONS = (
+    "(?:session|sess|day|visit|week|month|round|trial|take|batch|cam|camera|phone|device|sensor)[ _-]?[0-9]+"
+    "|(?<![0-9])(?:20[0-9]{2}[-_.][0-9]{1,2}[-_.][0-9]{1,2}|[0-9]{1,2}[-_.][0-9]{1,2}[-_.]20[0-9]{2})"
+    "|before|after|indoors?|outdoors?|flash|morning|evening|iphone|huawei|samsung|train|test|copy"
+)
+
+# These two are regular expressions without groups, to be put into others.
+HAND = rf"(?:{'|'.join(HANDS)})(?:[ _-]*(?:hand|palm)s?|手)?"
+PART = rf"(?:{'|'.join(PARTS)})(?:[ _-]?(?:set|{_THINGS}))?"
+
+HAND_WORD = re.compile(rf"(?:(?<!{_LETTER}){HAND}|(?-i:(?<=[a-z])(?:Left|Right)))(?!{_LETTER})", re.IGNORECASE)
+BAND_WORD = re.compile(rf"(?<!{_LETTER})(?:multispectral[ _-]?(?:{_BANDS}|[rgbi])|{_BANDS})(?!{_LETTER})", re.I)
+SESSION_WORD = re.compile(r"session[ _-]?([0-9]+)", re.IGNORECASE)
+OCCASION_WORD = re.compile(rf"(?<!{_LETTER})(?:{_OCCASIONS})(?!{_LETTER})", re.IGNORECASE)  # when or how, never who
+FILLER = re.compile(rf"(?:(?:{'|'.join(PARTS)}|session|set|part)[ _-]?\d*|{_THINGS})(?:[ _-]?(?:set|{_THINGS}))?", re.I)
+
+
+def hand_of(name: str) -> Hand | None:
+    """The hand, if the whole name is a word for one."""
+    if re.fullmatch(HAND, name, re.IGNORECASE):
+        return next((hand for word, hand in HANDS.items() if name.lower().startswith(word)), None)
+    return None
+
+
+def hand_in(name: str, initials: bool = True) -> Hand | None:
+    """The one hand that a word of the name tells. Without `initials`, L and R do not count."""
+    hands = {hand_of(word) for word in HAND_WORD.findall(name) if initials or len(word) > INITIALS}
+    return hands.pop() if len(hands) == 1 else None
+
+
+def part_of(name: str) -> Part | None:
+    """The part, if the whole name is a word for one."""
+    if re.fullmatch(PART, name, re.IGNORECASE):
+        return next((part for word, part in PARTS.items() if name.lower().startswith(word)), None)
+    return None
+
+
+def field_of(folder: str) -> str | None:
+    """What a folder tells by a known word: `hand`, `part`, `session` or `band`."""
+    if hand_of(folder):
+        return "hand"
+    if part_of(folder):
+        return "part"
+    if SESSION_WORD.fullmatch(folder):
+        return "session"
+    return "band" if BAND_WORD.fullmatch(folder) else None
+
+
+def without(word: re.Pattern[str], name: str) -> str:
+    return word.sub("", name).strip(" _-")
+
+
+def spelling(name: str) -> str:
+    """The same for names that differ only in letter case, Unicode form, spaces, dashes or leading zeros."""
+    plain = re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+    return re.sub(r"(?<![0-9])0+(?=[0-9])", "", plain)
