@@ -24,9 +24,8 @@ def audit(set: Set, json: Annotated[bool, Option("--json", help="Print JSON.")] 
         print(printable(f"{finding.kind}: {finding.message}"))
         if len(finding.paths) > 1:
             print(printable(f"    {some(finding.paths, 12)}"))
-    print(
-        f"{counted(len(result.findings), 'finding')} in {counted(result.photos, 'photo')} of {counted(result.palms, 'palm')}"
-    )
+    audited = f"{counted(result.photos, 'photo')} of {counted(result.palms, 'palm')}"
+    print(f"{counted(len(result.findings), 'finding')} in {audited}")
     if result.absent:
         print(f"not audited: {counted(result.absent, 'photo')} that this copy of the set lacks")
     if result.findings:

@@ -11,13 +11,14 @@ from palmaug.reports.auditing.scores import CERTAIN, Rois, Strangers
 from palmaug.sources.source import Source
 
 MIN_PALMS = 6  # fewer show no pattern
-SAMPLE_PALMS = 160  # one photo of each is read
-PROBED_PALMS, PARTNERS = 24, 2  # the photo of so many palms is also compared with so many more of its palm
-MIN_TWINS = 4  # sampled palms that match another; fewer may be single mistakes
+SAMPLE_PALMS = 160  # one photo of each is searched for among the others
+STRANGER_PAIRS = 96
+PROBES, PARTNERS = 24, 2  # so many photos are each compared with so many more of their palm
 FAINT = 3.0  # standard deviations above strangers at which a photo is believed to match its own palm
-TURN_DEGREES = range(10, 360, 10)
+MIN_TWINS = 4  # sampled palms that match another; fewer may be single mistakes
+TURNED_PROBES, TURN_DEGREES = 6, range(10, 360, 10)
 MIN_SMOOTHNESS = 0.4
-ADVICE = "check how the palms were told from the names, and see `palmaug audit` on this set"
+NOTE = "the labels look wrong: {}; check how the palms were told from the names, and see `palmaug audit` on this set"
 
 
 def check_labels(sources: Sequence[Source], rois: Rois) -> list[str]:
@@ -29,39 +30,40 @@ def check_labels(sources: Sequence[Source], rois: Rois) -> list[str]:
     if len(palms) < MIN_PALMS:
         return []
     rng, photos = np.random.default_rng(0), list(palms.values())
-    sample = [rng.permutation(photos[k]).tolist() for k in rng.permutation(len(photos))[:SAMPLE_PALMS]]
-    images = grey(rois([own[0] for own in sample]))
+    sample = [int(rng.choice(photos[palm])) for palm in rng.permutation(len(photos))[:SAMPLE_PALMS]]
+    images = grey(rois(sample))
     if _smoothness(images) < MIN_SMOOTHNESS:
         return []
     bits, vectors = ordinal.describe(images)
-    strangers = Strangers.of(ordinal.rigid(*bits[_neighbours(len(bits))]))
+    pairs = rng.permutation(np.transpose(np.tril_indices(len(sample), -1)))[:STRANGER_PAIRS]
+    strangers = Strangers.of(ordinal.rigid(bits[pairs[:, 0]], bits[pairs[:, 1]]))
 
-    probed = [k for k, own in enumerate(sample) if len(own) > 1][:PROBED_PALMS]
-    if len(probed) >= MIN_PALMS:
-        partners = ordinal.describe(rois([int(k) for each in probed for k in np.resize(sample[each][1:], PARTNERS)]))[0]
-        partners = partners.reshape(len(probed), PARTNERS, *bits.shape[1:])
-        lost = np.flatnonzero(ordinal.rigid(bits[probed, None], partners).max(1) < strangers.above(FAINT))
-        if 2 * len(lost) > len(probed) and not _only_turned(images[probed][lost], partners[lost], strangers):
-            return [
-                f"the labels look wrong: {len(lost)} of {len(probed)} photos tried match none of their palm; {ADVICE}"
-            ]
+    if len(probes := _probes(photos, rng)) >= MIN_PALMS:
+        own = grey(rois(probes.ravel().tolist()))
+        codes = ordinal.describe(own)[0].reshape(*probes.shape, *bits.shape[1:])
+        lost = ordinal.rigid(codes[:, :1], codes[:, 1:]).max(1) < strangers.above(FAINT)
+        if lost.mean() > 0.5:
+            turned = _only_turned(own[:: 1 + PARTNERS][lost], codes[lost, 1:], strangers)
+            return [] if turned else [NOTE.format(f"{lost.sum()} of {len(lost)} photos tried match none of their palm")]
 
     each = np.arange(len(sample))
     closest = shortlist.nearest(shortlist.normalise(vectors), each, each, 1)[:, 0]
     twins = np.flatnonzero(ordinal.rigid(bits, bits[closest]) >= strangers.above(CERTAIN))
-    # A twin shows only if it is in the sample too.
-    if len(twins) >= MIN_TWINS and 2 * len(twins) > len(sample) ** 2 / len(palms):
-        one, other = (sources[sample[k][0]] for k in (twins[0], closest[twins[0]]))
-        return [
-            f"the labels look wrong: most palms seem to have a twin under another name, such as {one.palm} and "
-            f"{other.palm} ({one.path} matches {other.path}); {ADVICE}"
-        ]
-    return []
+    sampled_share = len(sample) / len(palms)  # a twin shows only if it is in the sample too
+    if len(twins) < MIN_TWINS or len(twins) / len(sample) <= 0.5 * sampled_share:
+        return []
+    one, other = sources[sample[twins[0]]], sources[sample[closest[twins[0]]]]
+    return [NOTE.format(f"most palms seem to have a twin under another name; {one.path} matches {other.path}")]
 
 
-def _neighbours(count: int, pairs: int = 64) -> np.ndarray:
-    """(2, pairs or fewer): pairs of different numbers below `count`."""
-    return np.array(np.tril_indices(count, -1))[:, :: max(1, count * (count - 1) // 2 // pairs)]
+def _probes(palms: Sequence[list[int]], rng: np.random.Generator) -> np.ndarray:
+    """Rows of a random photo and its partners, which are other photos of its palm."""
+    candidates = [(photo, own) for own in palms if len(own) > 1 for photo in own]
+    rows = []
+    for photo, own in (candidates[place] for place in rng.permutation(len(candidates))[:PROBES]):
+        others = rng.permutation([other for other in own if other != photo])
+        rows.append([photo, *np.resize(others, PARTNERS)])
+    return np.array(rows)
 
 
 def _smoothness(images: np.ndarray) -> float:
@@ -71,10 +73,10 @@ def _smoothness(images: np.ndarray) -> float:
     return float((small[..., 1:] * small[..., :-1]).mean() / max(small.var(), 1e-9))
 
 
-def _only_turned(images: np.ndarray, partners: np.ndarray, strangers: Strangers, tried: int = 6) -> bool:
+def _only_turned(images: np.ndarray, partners: np.ndarray, strangers: Strangers) -> bool:
     """Whether most of these photos match their palm once turned. Then the crops are at fault, and not the labels."""
     found = []
-    for image, own in zip(images[:tried], partners, strict=False):
+    for image, own in zip(images[:TURNED_PROBES], partners, strict=False):
         picture = Image.fromarray(image)
         turned = np.stack([picture.rotate(degrees, Image.Resampling.BILINEAR) for degrees in TURN_DEGREES])
         found.append(ordinal.rigid(ordinal.describe(turned)[0][:, None], own[None]).max() >= strangers.above(CERTAIN))

@@ -20,8 +20,9 @@ STRANGER_PROBES, STRANGER_PICKS = 256, 8
 # In standard deviations above the similarity of strangers. A search through a whole set meets far closer strangers
 # than a photo's own folder holds, so it takes more to claim that two names are one palm than to believe a label.
 LIKELY, CERTAIN = 4.5, 7.0
+MIN_CERTAIN = 0.36  # similarity; strangers come near it if their crops share a flaw, such as the frame's edge
 MIN_PALMS = 8  # with fewer, a set cannot tell how alike its strangers are
-MIN_DEVIATION = 0.024
+MIN_DEVIATION = 0.02
 MAX_GAP = 17  # deviations between strangers and the photos of one palm
 DEVIATIONS_A_MAD = 1.4826
 

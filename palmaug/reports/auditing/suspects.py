@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from palmaug.reports.auditing.scores import CERTAIN, LIKELY, Gallery, Pairs, members
+from palmaug.reports.auditing.scores import CERTAIN, LIKELY, MIN_CERTAIN, Gallery, Pairs, members
 
 Kind = Literal["misfiled", "one palm, two names", "two palms, one name", "unmatched"]
 
@@ -44,7 +44,8 @@ class _Groups:
     def __init__(self, gallery: Gallery, captures: np.ndarray) -> None:
         own = gallery.own_pairs()
         strangers = gallery.strangers().beside(own.similarity)
-        self.likely, self.certain, self.usual = strangers.above(LIKELY), strangers.above(CERTAIN), strangers.mean
+        self.usual, self.likely = strangers.mean, strangers.above(LIKELY)
+        self.certain = max(strangers.above(CERTAIN), MIN_CERTAIN)
         self.palms = gallery.palms
         self.own = Pairs.joined([own, Pairs(np.arange(len(captures)), captures, np.ones(len(captures)))])
         self.group_of = _components(self.own.where(self.own.similarity >= self.certain), len(self.palms))
