@@ -1,6 +1,9 @@
-"""Messages and progress bars, which go to standard error."""
+"""Text in and out of the terminal: arguments, messages and progress bars."""
 
+import codecs
 import contextlib
+import io
+import json
 import re
 import sys
 from collections.abc import Iterator
@@ -14,6 +17,22 @@ LOG_INTERVAL_SECONDS = 10  # between two states of a bar, where no terminal can 
 def printable(text: str) -> str:
     """File names and manifests come from anywhere; their control characters must not reach a terminal."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", lambda match: ascii(match[0])[1:-1], text)
+
+
+def as_text(argument: str) -> str:
+    """An argument that names no file. In an ASCII locale Python leaves its other letters undecoded."""
+    return argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def escape_what_cannot_be_printed() -> None:
+    """A terminal need not know every letter of a palm's name. JSON's escapes keep `--json` output valid too."""
+
+    def escape(error: Any) -> tuple[str, int]:
+        return json.dumps(error.object[error.start : error.end])[1:-1], error.end
+
+    codecs.register_error("jsonescape", escape)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="jsonescape")
 
 
 def say(text: str) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 import palmaug
-from palmaug.cli.console import bars, say
+from palmaug.cli.console import as_text, bars, printable, say
 from palmaug.errors import counted
 
 Set = Annotated[Path, Argument(metavar="SET", help="The folder that `palmaug build` wrote.")]
@@ -32,7 +32,7 @@ def info(set: Set, json: Annotated[bool, Option("--json", help="Print JSON.")] =
 
 
 def verify(set: Set) -> None:
-    """Check every byte of a set against its manifest, and name each bad shard."""
+    """Check every byte of a set against its manifest, and name each bad shard or split."""
     with bars() as progress:
         manifest = palmaug.verify(set, progress=progress)
     print(f"ok: every byte of {counted(len(manifest.shards), 'shard')} fits the fingerprint {manifest.fingerprint}")
@@ -41,28 +41,52 @@ def verify(set: Set) -> None:
 def preview(
     set: Set,
     out: Annotated[Path, Option(metavar="FILE", help="The PNG file to write.")],
-    photo: Annotated[str | None, Option(metavar="PATH", help="Whose variants to show. Default: the first.")] = None,
+    photo: Annotated[
+        str | None, Option(metavar="PATH", parser=as_text, help="Whose variants to show. Default: the first.")
+    ] = None,
 ) -> None:
     """Draw a contact sheet of one photo's variants and of a sample of ROIs."""
     palmaug.preview(set, out, photo=photo)
-    print(out)
+    print(printable(str(out)))
 
 
 def split(
     set: Set,
-    protocol: Annotated[Any, Option(metavar="photo|session|subject|paper", parser=str, help="What stays together.")],
-    name: Annotated[str, Option("--name", metavar="NAME", help="Written as SET/splits/NAME.json.")],
+    protocol: Annotated[
+        str | None, Option(metavar="NAME", help="What is divided: photo, session, subject, palm, given or paper.")
+    ] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Written as SET/splits/NAME.json. Default: the protocol.")
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="Decides which photos go where.")] = 0,
     train: Size = None,
     val: Size = None,
     test: Size = None,
-    first: Annotated[bool, Option("--first", help="Take captures in their order, not at random.")] = False,
+    first: Annotated[bool, Option("--first", help="Take captures, palms or people in order, not at random.")] = False,
+    train_session: Annotated[
+        str | None, Option(metavar="NAME", parser=as_text, help="The session that trains. Default: the earliest.")
+    ] = None,
+    folds: Annotated[int | None, Option(metavar="K", help="Write NAME-1 to NAME-K, which test each unit once.")] = None,
+    from_: Annotated[
+        list[Path] | None,
+        Option(
+            "--from", metavar="PATH", help="Take the parts from a CSV, train.txt, test.txt or a set; may be repeated."
+        ),
+    ] = None,
+    csv: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write the split as a list of paths; alone, an existing one.")
+    ] = None,
 ) -> None:
     """Divide a set into train, val and test."""
     from palmaug.cli.summary import describe_split
 
-    palmaug.split(set, protocol, name, seed=seed, train=train, val=val, test=test, first=first)
-    print(describe_split(set, name))
+    sizes = {"train": train, "val": val, "test": test}
+    made = palmaug.split(
+        set, protocol, name, seed=seed, first=first, train_session=train_session, folds=folds, from_=from_, csv=csv,
+        **sizes,
+    )  # fmt: skip
+    for each in made if isinstance(made, list) else [made]:
+        print(describe_split(set, each.name))
 
 
 def export(
@@ -71,10 +95,11 @@ def export(
     split: Annotated[str, Option(metavar="NAME", help="Which split's parts to list.")] = "default",
     variants: Annotated[bool, Option("--variants", help="Write every variant too.")] = False,
     family: Annotated[list[str] | None, Option(metavar="NAME", help="Write only this family; may be repeated.")] = None,
+    equal: Annotated[bool, Option("--equal", help="Give all palms the same number of training images.")] = False,
 ) -> None:
     """Write image files with train.txt and test.txt, as CompNet and CCNet read them."""
     with bars() as progress:
-        done = palmaug.export(set, out, split, variants=variants, families=family, progress=progress)
+        done = palmaug.export(set, out, split, variants=variants, families=family, equal=equal, progress=progress)
     for note in done.notes:
         say(f"note: {note}")
     print(f"{', '.join(f'{count:,} {part}' for part, count in done.images.items())} images in {out}")

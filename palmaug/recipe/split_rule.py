@@ -6,13 +6,13 @@ from msgspec import Meta
 
 from palmaug.recipe.families import Settings
 
-Protocol = Literal["photo", "session", "subject", "paper"]
+Protocol = Literal["photo", "session", "subject", "palm", "given", "paper"]
 Size = Annotated[int, Meta(ge=0, le=10**9)] | Annotated[float, Meta(ge=0, le=1)]
 """Of a part: a whole number is a count and a fraction is a share."""
 
 
 class SplitRule(Settings, frozen=True):
-    """How to split. Without a protocol: `session` where the photos have sessions, else `photo`."""
+    """How to split. Without a protocol: `given` where the photos have parts, else `session` or `photo`."""
 
     protocol: Protocol | None = None
     train: Size | None = None
@@ -28,7 +28,10 @@ class SplitRule(Settings, frozen=True):
             raise ValueError(f"the shares of train, val and test add up to {shares:g}, not 1")
         if self.train == 0 or (self.train is None and shares > 1 - 1e-9):
             raise ValueError("the sizes leave nothing for `train`")
-        if self.protocol == "session" and (self.train is not None or self.test is not None):
-            raise ValueError("under `session` the sessions decide train and test; only `val` takes a size")
+        if self.train_session and self.protocol not in (None, "session"):
+            raise ValueError(f"`train_session` belongs to the protocol `session`, not to `{self.protocol}`")
+        protocol = "session" if self.train_session else self.protocol
+        if protocol in ("session", "given") and (self.train is not None or self.test is not None):
+            raise ValueError(f"under `{protocol}` the photos' labels decide train and test; only `val` takes a size")
         if self.protocol == "paper" and self.first:
             raise ValueError("`paper` draws images at random, so it takes no `first`")

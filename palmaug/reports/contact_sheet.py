@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,43 +10,66 @@ from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError, unknown
-from palmaug.system.files import SIGNATURE, StrPath, check_replaceable, write_atomic
+from palmaug.system.files import StrPath, write_atomic
+from palmaug.system.guards import SIGNATURE, check_output, check_replaceable
 
-COLUMNS, ROI_ROWS, MAX_FAMILIES = 12, 3, 16
+COLUMNS, ROI_ROWS, MAX_FAMILIES, CAPTION_LETTERS = 12, 3, 16, 15
 TILE, GAP, LINE = 96, 8, 14  # pixels
 
 Section = tuple[str, np.ndarray, Sequence[str]]  # a title, images and their captions
 
 
 def preview(set: StrPath, out: StrPath, *, photo: str | None = None) -> None:
-    """Write the sheet to the PNG file `out`. `photo` is a path in the manifest; by default the first photo."""
+    """Draw a contact sheet: one photo's variants by family, then a sample of the ROIs, real and generated.
+
+    Parameters
+    ----------
+    set : path
+        The folder that `palmaug.build` wrote.
+    out : path
+        The PNG file to write. Only an earlier picture by palmaug is replaced.
+    photo : str, optional
+        Whose variants to show: a path as the manifest has it. By default the first photo.
+
+    Examples
+    --------
+    >>> palmaug.preview("shards", "sheet.png", photo="palm-002/01.jpg")
+    """
     path = Path(out)
     if path.suffix.lower() != ".png":
         raise PalmaugError(f"the preview is a PNG picture; end the name {path} with .png")
-    check_replaceable(path)
     data = Dataset(set)
-    paths = [data.manifest.sources[index].path for index in data.photos]
+    check_output(path, set=Path(set), photos=data.manifest.sources)
+    check_replaceable(path)
+    sources = [data.manifest.sources[index] for index in data.photos]
+    paths = [source.path for source in sources]
     if photo is not None and photo not in paths:
         raise unknown("photo", photo, paths[:3])
-    chosen, count = paths.index(photo) if photo else 0, len(data.variants)
-
-    sections: list[Section] = []
-    families = np.array([variant.family for variant in data.variants])
-    for family in list(dict.fromkeys(families))[1 : 1 + MAX_FAMILIES]:
-        own = np.flatnonzero(families == family)
-        indices = chosen * count + own[_spread(len(own), COLUMNS)]
-        known = {name: values for name, values in data.parameters(indices).items() if not np.isnan(values).all()}
-        name, values = next(iter(known.items()))
-        title = f"{paths[chosen]}: {family}, {len(own)} variants, by {name}"
-        sections.append((title, data.take(indices).images, [f"{value:.3g}" for value in values]))
-    sample = data.take(_spread(len(paths), COLUMNS * ROI_ROWS) * count)
-    title = f"ROIs of {len(sample.labels)} of the {len(paths):,} photos, by palm"
-    sections.append((title, sample.images, [data.palms[label][-15:] for label in sample.labels]))
+    sections = list(_variants(data, paths.index(photo) if photo else 0, photo or paths[0]))
+    for synthetic, kind in ((False, "photos"), (True, "generated captures")):
+        if own := [place for place, source in enumerate(sources) if source.synthetic == synthetic]:
+            sample = data.take(np.array(own)[_spread(len(own), COLUMNS * ROI_ROWS)] * len(data.variants))
+            title = f"ROIs of {len(sample.labels)} of the {len(own):,} {kind}, by palm"
+            sections.append((title, sample.images, [data.palms[label][-CAPTION_LETTERS:] for label in sample.labels]))
 
     signature, picture = PngImagePlugin.PngInfo(), io.BytesIO()
     signature.add_text("Comment", SIGNATURE)
     _sheet(sections).save(picture, "PNG", pnginfo=signature)
     write_atomic(path, picture.getvalue())
+
+
+def _variants(data: Dataset, place: int, path: str) -> Iterator[Section]:
+    """A row for each family, of the photo at this place in the set. The family's first parameter is the caption."""
+    families = np.array([variant.family for variant in data.variants])
+    for family in list(dict.fromkeys(families))[1 : 1 + MAX_FAMILIES]:
+        own = np.flatnonzero(families == family)
+        indices = place * len(families) + own[_spread(len(own), COLUMNS)]
+        title, captions = f"{path}: {family}, {len(own)} variants", [""] * len(indices)
+        for name, values in data.parameters(indices).items():
+            if not np.isnan(values).all():
+                title, captions = f"{title}, by {name}", [f"{value:.3g}" for value in values]
+                break
+        yield title, data.take(indices).images, captions
 
 
 def _spread(count: int, most: int) -> np.ndarray:
@@ -56,13 +79,14 @@ def _spread(count: int, most: int) -> np.ndarray:
 def _sheet(sections: Sequence[Section]) -> Image.Image:
     pitch, row_height = TILE + GAP, TILE + LINE + GAP
     heights = [LINE + GAP + math.ceil(len(images) / COLUMNS) * row_height for _, images, _ in sections]
-    sheet = Image.new("L", (GAP + COLUMNS * pitch, GAP + sum(heights)), 255)
+    mode = "RGB" if sections[0][1].ndim == 4 else "L"
+    sheet = Image.new(mode, (GAP + COLUMNS * pitch, GAP + sum(heights)), "white")
     draw, top = ImageDraw.Draw(sheet), GAP
     for (title, images, captions), height in zip(sections, heights, strict=True):
-        draw.text((GAP, top), title, 0, ImageFont.load_default(LINE))
+        draw.text((GAP, top), title, "black", ImageFont.load_default(LINE))
         for k, (image, caption) in enumerate(zip(images, captions, strict=True)):
             x, y = GAP + k % COLUMNS * pitch, top + LINE + GAP + k // COLUMNS * row_height
             sheet.paste(Image.fromarray(image).resize((TILE, TILE), Image.Resampling.BILINEAR), (x, y))
-            draw.text((x, y + TILE), caption, 0, ImageFont.load_default(LINE - 3))
+            draw.text((x, y + TILE), caption, "black", ImageFont.load_default(LINE - 3))
         top += height
     return sheet

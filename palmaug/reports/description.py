@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from palmaug.errors import PalmaugError, counted
 from palmaug.sources.source import by_reason
-from palmaug.splits.protocols import PAPER_TEST_SHARE, PARTS, sizes
+from palmaug.splits.notes import split_notes
+from palmaug.splits.sizes import PAPER_TEST_SHARE, sizes
 from palmaug.splits.split_files import Split, read_split, split_names
 from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.store.mapped import check_shards
@@ -16,8 +17,21 @@ from palmaug.system.files import StrPath
 
 
 class SplitInfo(Struct, frozen=True):
+    """The sizes of a split's parts.
+
+    Attributes
+    ----------
+    protocol : str
+    unit : str
+        What `train`, `val` and `test` count: "photos", or under the protocol `paper` "images".
+    train, val, test : int
+        Generated palms' captures count in `train`.
+    notes : list of str
+        Which session trains, which palms are not tested, and what leaks, all read from the split's members.
+    """
+
     protocol: str
-    unit: str  # what the next three count
+    unit: str
     train: int
     val: int
     test: int
@@ -25,14 +39,43 @@ class SplitInfo(Struct, frozen=True):
 
 
 class Info(Struct, frozen=True, kw_only=True):
+    """A set in figures, as `palmaug info --json` prints them.
+
+    Attributes
+    ----------
+    fingerprint : str
+        Names the set's content.
+    images, photos, palms : int
+        Generated ones included.
+    synthetic_photos, synthetic_palms : int
+        The generated ones among those.
+    skipped, absent : int
+        Files that the build left out, and photos of the whole set that this copy lacks.
+    reasons : dict
+        The skipped files, counted by kind of reason.
+    size, colour : int, bool
+        An image's side in pixels, and whether it has three channels.
+    families : dict
+        A photo's images, counted by family.
+    recipe, seed, layout, lazy
+        How it was built.
+    shards, bytes : int
+    splits : dict of SplitInfo, by name
+    notes : list of str
+    """
+
     fingerprint: str
     images: int
     photos: int
     palms: int
+    synthetic_photos: int
+    synthetic_palms: int
     skipped: int
+    absent: int
     reasons: dict[str, int]
     size: int
-    families: dict[str, int]  # images a photo
+    colour: bool
+    families: dict[str, int]
     recipe: str
     seed: int
     layout: str
@@ -42,25 +85,51 @@ class Info(Struct, frozen=True, kw_only=True):
     splits: dict[str, SplitInfo]
     notes: list[str]
 
+    def __repr__(self) -> str:
+        counts = f"{counted(self.images, 'image')} of {counted(self.photos, 'photo')} and {counted(self.palms, 'palm')}"
+        return f"<palmaug Info: {counts}, fingerprint {self.fingerprint[:12]}>"
+
 
 def info(set: StrPath) -> Info:
-    """Count what a set holds. An error if a shard is missing or cut."""
+    """Count what a set holds. An error if a shard is missing or cut.
+
+    Parameters
+    ----------
+    set : path
+        The folder that `palmaug.build` wrote.
+
+    Returns
+    -------
+    Info
+
+    Examples
+    --------
+    >>> about = palmaug.info("shards")
+    >>> about.images, about.palms, about.splits["default"].test
+    (24000, 4, 8)
+    """
     manifest = read_manifest(set)
     check_shards(Path(set), manifest)
-    photos, splits, notes = len(manifest.photos), {}, list(manifest.notes)
+    splits, notes = {}, [*manifest.notes, *set_notes(manifest)]
     for name in split_names(set):
         try:
             splits[name] = split_info(manifest, read_split(set, manifest, name))
         except PalmaugError as error:
             notes.append(str(error))
+    photos, generated = len(manifest.photos), _generated(manifest)
+    skipped = [source for source in manifest.sources if source.status == "skipped"]
     return Info(
         fingerprint=manifest.fingerprint,
         images=photos * len(manifest.variants),
         photos=photos,
         palms=len(manifest.palms),
-        skipped=len(manifest.sources) - photos,
-        reasons={kind: len(sources) for kind, sources in by_reason(manifest.sources).items()},
+        synthetic_photos=generated.total(),
+        synthetic_palms=len(generated),
+        skipped=len(skipped),
+        absent=manifest.absent,
+        reasons={kind: len(sources) for kind, sources in by_reason(skipped).items()},
         size=manifest.recipe.roi.size,
+        colour=manifest.recipe.roi.colour,
         families=dict(Counter(variant.family for variant in manifest.variants)),
         recipe=manifest.recipe.name,
         seed=manifest.seed,
@@ -73,18 +142,31 @@ def info(set: StrPath) -> Info:
     )
 
 
+def set_notes(manifest: Manifest) -> list[str]:
+    """What keeps a set's counts from being those of a whole database of real palms."""
+    notes = []
+    if manifest.absent:
+        whole = manifest.whole()
+        notes.append(
+            f"this copy lacks {counted(manifest.absent, 'photo')} of the set {whole.fingerprint[:12]}, "
+            "so results on it are not that set's"
+        )
+    if generated := _generated(manifest):
+        notes.append(f"{len(generated):,} of the {len(manifest.palms):,} palms are generated, and only train")
+    return notes
+
+
 def split_info(manifest: Manifest, split: Split) -> SplitInfo:
     if split.caveat:
-        photos = Counter(manifest.sources[index].label for index in manifest.photos).values()
-        counts = [sizes(count * len(manifest.variants), split.rule, 0.0, PAPER_TEST_SHARE) for count in photos]
-        train, val, test, _ = np.sum(counts, axis=0).tolist()
+        real = Counter(source.label for source in manifest.sources if source.ok and not source.synthetic).values()
+        counts = [sizes(count * len(manifest.variants), split.rule, 0.0, PAPER_TEST_SHARE) for count in real]
+        generated = [_generated(manifest).total() * len(manifest.variants), 0, 0, 0]
+        train, val, test, _ = np.sum([*counts, generated], axis=0).tolist()
         return SplitInfo(split.protocol, "images", train, val, test, [split.caveat])
-    trained, _, tested = ({manifest.sources[index].label for index in getattr(split, part)} for part in PARTS)
-    notes = [f"{counted(len(split.unused), 'photo')} left in no part"] if split.unused else []
-    if split.protocol == "subject":
-        if not (trained and tested):
-            notes.append("train or test is empty; with so few people, give counts in place of shares")
-    elif untested := len(trained - tested):
-        lacking = "a second session" if split.protocol == "session" else "a capture to spare"
-        notes.append(f"{counted(untested, 'palm')} can only train, for want of {lacking}")
+    notes = split_notes(manifest, split)
     return SplitInfo(split.protocol, "photos", len(split.train), len(split.val), len(split.test), notes)
+
+
+def _generated(manifest: Manifest) -> Counter[int | None]:
+    """The captures of each generated palm."""
+    return Counter(source.label for source in manifest.sources if source.ok and source.synthetic)

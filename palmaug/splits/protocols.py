@@ -1,8 +1,8 @@
 """The rules that put photos into train, val and test. Sources in, indices out; no files."""
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,73 +10,122 @@ from palmaug.errors import PalmaugError
 from palmaug.recipe.keys import key_of
 from palmaug.recipe.split_rule import Protocol, SplitRule
 from palmaug.recipe.variants import image_keys
-from palmaug.sources.source import Source
+from palmaug.sources.source import Source, natural
 from palmaug.sources.survey import by_palm
+from palmaug.splits.captures import captures_of
+from palmaug.splits.choice import protocol_for as protocol_for  # TODO: remove
+from palmaug.splits.choice import training_session
+from palmaug.splits.sizes import PAPER_TEST_SHARE, PARTS, TEST, TRAIN, UNUSED, VAL, Fold, commonest, deal, sizes
 
-PARTS = ("train", "val", "test")
-TRAIN, VAL, TEST, UNUSED = range(4)
-VAL_SHARE, TEST_SHARE, PAPER_TEST_SHARE = 1 / 8, 1 / 4, 1 / 6
-SLACK = 1e-9  # 5 × 0.7 must count as 3.5
-
-
-def protocol_for(sources: Sequence[Source], rule: SplitRule) -> Protocol:
-    """The rule's protocol, or the one that suits these photos; an error if they lack what it needs."""
-    used = [source for source in sources if source.ok]
-    if rule.protocol is None:
-        sessions = {(source.palm, source.session) for source in used}
-        revisited = all(source.session for source in used) and len(sessions) > len({palm for palm, _ in sessions})
-        return "session" if revisited and rule.train is None and rule.test is None else "photo"
-    if rule.protocol in ("session", "subject"):
-        lacking = [source.path for source in used if getattr(source, rule.protocol) is None]
-        if lacking:
-            raise PalmaugError(
-                f"the {rule.protocol} protocol needs each photo's {rule.protocol}, and that of {lacking[0]} is "
-                f"unknown; use the photo protocol, or build with a labels file that has a `{rule.protocol}` column"
-            )
-    return rule.protocol
+Unit = list[int]  # the indices of photos that stay together
+Fixed = list[int | None]  # for each unit, the part that the protocol gives it, or None where the sizes decide
 
 
-def sizes(count: int, rule: SplitRule, val_share: float = VAL_SHARE, test_share: float = TEST_SHARE) -> list[int]:
-    """How many of `count` things go to train, val, test and nowhere. Train is never left empty."""
+@dataclass(frozen=True)
+class Assignment:
+    """The part of each photo under any protocol but `paper`."""
 
-    def amount(size: float, rounding: float) -> int:
-        if isinstance(size, int):
-            return size
-        return max(math.floor(count * size + rounding + SLACK), 1 if size and rounding else 0)
+    sources: Sequence[Source]
+    protocol: Protocol
+    rule: SplitRule
+    seed: int
+    fold: Fold | None = None
+    keep: bool = False  # whether photos stay in their `kept_part`
+    format_1: bool = False
 
-    if rule.train is None or all(isinstance(size, float) for size in (rule.train, rule.val, rule.test)):
-        test = min(amount(test_share if rule.test is None else rule.test, 0.5), count - 1)
-        val = min(amount(val_share if rule.val is None else rule.val, 0), count - 1 - test)
-        return [count - val - test, val, test, 0]
-    test = 0 if rule.test is None else amount(rule.test, 0.5)
-    spare = min(test, count - 1) if isinstance(rule.train, float) else 0  # a count for train is met before all else
-    train = min(amount(rule.train, 0.5), count - spare)
-    test = min(test, count - train)
-    val = min(amount(rule.val or 0, 0), count - train - test)
-    rest = count - train - val - test
-    if rule.test is None:
-        return [train, val, rest, 0]
-    return [train, rest, test, 0] if rule.val is None else [train, val, test, rest]
+    def parts(self) -> dict[int, int]:
+        """By the index of the source. Generated palms train, and play no role in where real photos go."""
+        palms = [photos for photos in by_palm(self.sources).values() if not self.sources[photos[0]].synthetic]
+        if self.protocol in ("subject", "palm"):
+            dealt = self._whole_units()
+        else:
+            dealt = [each for photos in palms for each in self._captures(photos)]
+        generated = {index: TRAIN for index, source in enumerate(self.sources) if source.ok and source.synthetic}
+        return {index: part for unit, part in dealt for index in unit} | generated
 
+    def _whole_units(self) -> list[tuple[Unit, int]]:
+        """Deal whole people or palms."""
+        units = defaultdict(list)
+        for index, source in enumerate(self.sources):
+            if source.ok and not source.synthetic:
+                units[getattr(source, self.protocol)].append(index)
+        keys = {name: key_of("split", self.seed, self.protocol, name) for name in units}
+        names = list(units) if self.rule.first else sorted(units, key=keys.__getitem__)
+        row = [units[name] for name in names]
+        if self.fold:
+            if len(row) < self.fold.of:
+                raise PalmaugError(f"{self.fold.of} folds need as many {self.protocol}s, and the set has {len(row)}")
+            return self._dealt(row, [TEST if self.fold.tests(k, len(row)) else None for k in range(len(row))])
+        counts = (size for size in (self.rule.train, self.rule.val, self.rule.test) if isinstance(size, int))
+        if not (self.rule.first or any(counts)):
+            # Each unit's own hash decides, so that others joining the set move nobody. Among a few that may leave a
+            # part empty, and then the shares are met exactly.
+            shares = sizes(1 << 32, self.rule)
+            drawn = np.searchsorted(np.cumsum(shares), [keys[name] >> 32 for name in names], side="right").tolist()
+            parts = [
+                part if (kept := self._kept(unit)) is None else kept for unit, part in zip(row, drawn, strict=True)
+            ]
+            if self.format_1 or (TRAIN in parts and (TEST in parts or not shares[TEST])):
+                return list(zip(row, parts, strict=True))
+        return self._dealt(row, [None] * len(row))
 
-def assign(sources: Sequence[Source], protocol: Protocol, rule: SplitRule, seed: int) -> dict[int, int]:
-    """The part of each photo, by its index, under any protocol but `paper`."""
-    if protocol == "subject":
-        return _by_subject(sources, rule, seed)
-    parts: dict[int, int] = {}
-    for photos in by_palm(sources).values():
-        captures = captures_of(sources, photos)
-        if protocol == "session":
-            first = sources[photos[0]].session
-            later = [capture for capture in captures if sources[capture[0]].session != first]
-            captures = [capture for capture in captures if sources[capture[0]].session == first]
-            parts |= {index: TEST for capture in later for index in capture}
-        if not rule.first:
-            captures.sort(key=lambda capture: key_of("split", seed, min(str(sources[k].sha256) for k in capture)))
-        counts = sizes(len(captures), rule, test_share=0.0 if protocol == "session" else TEST_SHARE)
-        for capture, part in zip(captures, np.repeat(range(4), counts).tolist(), strict=True):
-            parts |= dict.fromkeys(capture, part)
-    return parts
+    def _captures(self, photos: list[int]) -> list[tuple[Unit, int]]:
+        """Deal one palm's captures."""
+        row = captures_of(self.sources, photos)
+        if not self.rule.first:
+            row.sort(key=lambda unit: key_of("split", self.seed, min(self._content(index) for index in unit)))
+        fix = {"photo": self._by_photo, "session": self._by_session, "given": self._as_given}[self.protocol]
+        return self._dealt(row, fix(row))
+
+    def _by_photo(self, row: Sequence[Unit]) -> Fixed:
+        if not self.fold or len(row) == 1:
+            return [None] * len(row)
+        if self.rule.first:
+            return [TEST if self.fold.tests(place, len(row)) else None for place in range(len(row))]
+        start = self.sources[row[0][0]].label or 0  # else the odd captures of every palm would go to the first folds
+        return [TEST if (start + place) % self.fold.of == self.fold.number - 1 else None for place in range(len(row))]
+
+    def _by_session(self, row: Sequence[Unit]) -> Fixed:
+        """A capture without a session only trains. One with copies in two sessions counts in the one that trains."""
+        own = [{session for index in unit if (session := self.sources[index].session)} for unit in row]
+        sessions = sorted(set().union(*own), key=natural)
+        if self.fold:
+            tested = {name for place, name in enumerate(sessions) if self.fold.tests(place, len(sessions))}
+            tests = [len(sessions) > 1 and min(names, key=natural, default=None) in tested for names in own]
+        else:
+            trained = training_session(sessions, self.rule, self.format_1)
+            tests = [trained is not None and trained not in names for names in own]
+        return [TRAIN if not names else TEST if test else None for names, test in zip(own, tests, strict=True)]
+
+    def _as_given(self, row: Sequence[Unit]) -> Fixed:
+        """A capture that the user put into two parts goes to the later one, so nothing meant for a test trains."""
+        given = [[PARTS.index(part) for index in unit if (part := self.sources[index].part)] for unit in row]
+        parts = [max(each, default=None) for each in given]
+        held_out = TRAIN not in parts and (VAL in parts or TEST in parts)
+        stray = UNUSED if held_out else TRAIN  # a palm that the user keeps from training stays unseen
+        return [stray if part is None else None if part == TRAIN else part for part in parts]
+
+    def _dealt(self, row: Sequence[Unit], fixed: Fixed) -> list[tuple[Unit, int]]:
+        """Give the units that have no fixed part one, in their order and by the rule's sizes."""
+        settled = [(unit, part) for unit, part in zip(row, fixed, strict=True) if part is not None]
+        free = [unit for unit, part in zip(row, fixed, strict=True) if part is None]
+        if not free:
+            return settled
+        kept = [self._kept(unit) for unit in free]
+        if self.fold or self.protocol in ("session", "given"):  # the test is fixed already, and `val` is all to draw
+            shares = {"val_share": 0.0} if self.protocol == "given" else {}
+            counts = sizes(len(free), self.rule, test_share=0.0, **shares)
+            kept = [part if part in (TRAIN, VAL) else None for part in kept]
+        else:
+            counts = sizes(len(free), self.rule)
+        return settled + list(zip(free, deal(counts, kept), strict=True))
+
+    def _kept(self, unit: Unit) -> int | None:
+        return commonest(self.sources[index].kept_part for index in unit) if self.keep else None
+
+    def _content(self, index: int) -> str:
+        """A crop that palmaug wrote is drawn as the photo that it came from."""
+        return str(self.sources[index].cut_from or self.sources[index].sha256)
 
 
 def paper_parts(hashes: Sequence[str], variants: int, rule: SplitRule, seed: int) -> np.ndarray:
@@ -85,38 +134,3 @@ def paper_parts(hashes: Sequence[str], variants: int, rule: SplitRule, seed: int
     keys = image_keys(photo_keys[:, None], np.arange(variants))
     bounds = np.cumsum(sizes(keys.size, rule, 0.0, PAPER_TEST_SHARE))[:-1]
     return np.searchsorted(np.sort(keys, axis=None)[bounds - 1], keys).astype(np.uint8)
-
-
-def captures_of(sources: Sequence[Source], photos: list[int]) -> list[list[int]]:
-    """A palm's photos in groups that must not be parted: one capture's bands, and copies that give one ROI."""
-    groups: list[list[int]] = []
-    owner: dict[object, list[int]] = {}
-    for index in photos:
-        source = sources[index]
-        marks = (source.session, source.capture) if source.capture else index, source.roi_digest or index
-        known = [owner[mark] for mark in marks if mark in owner]
-        group = min(known, key=lambda group: sources[group[0]].taken()) if known else []
-        if not known:
-            groups.append(group)
-        for other in (other for other in known if other is not group):
-            group += other
-            owner |= {mark: group for mark, held in owner.items() if held is other}
-            other.clear()
-        group.append(index)
-        owner |= dict.fromkeys(marks, group)
-    return [group for group in groups if group]
-
-
-def _by_subject(sources: Sequence[Source], rule: SplitRule, seed: int) -> dict[int, int]:
-    people = defaultdict(list)
-    for index, source in enumerate(sources):
-        if source.ok:
-            people[source.subject].append(index)
-    keys = {subject: key_of("split", seed, "subject", subject) for subject in people}
-    if rule.first or any(isinstance(size, int) and size for size in (rule.train, rule.val, rule.test)):
-        order = list(people) if rule.first else sorted(people, key=keys.__getitem__)
-        parts = dict(zip(order, np.repeat(range(4), sizes(len(order), rule)).tolist(), strict=True))
-    else:  # each person's own hash decides, so that others joining the set move nobody
-        bounds = np.cumsum(sizes(1 << 32, rule))
-        parts = {subject: int(np.searchsorted(bounds, key >> 32, side="right")) for subject, key in keys.items()}
-    return {index: parts[subject] for subject, photos in people.items() for index in photos}

@@ -46,9 +46,16 @@ def read_json(path: Path, kind: type[T], what: str) -> T:
 def checked(value: Any, kind: type[T], what: str) -> T:
     """Turn plain dicts, lists and numbers into `kind`, or say which of them is wrong."""
     try:
-        return msgspec.convert(value, kind)
+        return msgspec.convert(_without_numpy(value), kind)
     except msgspec.ValidationError as error:
         raise PalmaugError(f"{what}: {_plain(error)}") from None
+
+
+def _without_numpy(value: Any) -> Any:
+    """A NumPy scalar as Python's own, alone or as the value of an option."""
+    if isinstance(value, dict):
+        return {name: each.item() if getattr(each, "ndim", None) == 0 else each for name, each in value.items()}
+    return value.item() if getattr(value, "ndim", None) == 0 else value
 
 
 def _plain(error: Exception) -> str:

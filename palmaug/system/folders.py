@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,11 +14,12 @@ from palmaug.system.signals import exit_on_termination, uninterrupted
 
 LOCK = ".palmaug-lock"  # a regular file: on NFS and Lustre, a lock on a folder holds on one machine only
 CLUTTER = (LOCK, ".DS_Store", "desktop.ini", "Thumbs.db", "lost+found")
+WAIT_SECONDS, POLL_SECONDS = 10, 0.02
 
 
 @contextlib.contextmanager
-def lock_folder(folder: Path) -> Iterator[None]:
-    """Create `folder` and be its only writer; a second one is refused.
+def lock_folder(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    """Create `folder` and be its only writer; a second one is refused, unless it chooses to `wait`.
 
     Unfinished files in it are removed before and after, also on Ctrl-C or SIGTERM. So is the folder itself, if it is
     new and stays empty. The lock dies with the process.
@@ -29,7 +31,7 @@ def lock_folder(folder: Path) -> Iterator[None]:
     with exit_on_termination(), contextlib.ExitStack() as cleanup:
         with uninterrupted():
             new = list(itertools.takewhile(lambda path: not os.path.lexists(path), (folder, *folder.parents)))
-            cleanup.callback(_release, folder, _acquire(folder), new)
+            cleanup.callback(_release, folder, _acquire(folder, WAIT_SECONDS if wait else 0), new)
         sweep(folder)
         yield
 
@@ -84,8 +86,17 @@ def _check_folder(folder: Path) -> None:
         raise PalmaugError(f"{folder} is not a folder; choose a new or empty one")
 
 
-def _acquire(folder: Path) -> int:
-    """The descriptor of the folder's lock file, locked."""
+def _acquire(folder: Path, seconds: float) -> int:
+    deadline = time.monotonic() + seconds
+    while (descriptor := _try_lock(folder)) is None:
+        if time.monotonic() >= deadline:
+            raise PalmaugError(f"another palmaug command is writing to {folder}; wait for it, or choose another --out")
+        time.sleep(POLL_SECONDS)
+    return descriptor
+
+
+def _try_lock(folder: Path) -> int | None:
+    """The descriptor of the folder's lock file, locked; None if someone else holds it."""
     from filelock import lock_descriptor
 
     try:
@@ -104,8 +115,7 @@ def _acquire(folder: Path) -> int:
         ours = True
     if not ours:
         os.close(descriptor)
-        raise PalmaugError(f"another palmaug command is writing to {folder}; wait for it, or choose another --out")
-    return descriptor
+    return descriptor if ours else None
 
 
 def _release(folder: Path, descriptor: int, new: list[Path]) -> None:

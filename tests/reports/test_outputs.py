@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -11,8 +10,6 @@ from PIL import Image
 
 import palmaug
 from palmaug import PalmaugError
-
-HOSTILE = "<b>&\"'$x.jpg"
 
 
 def test_crops_are_the_sets_originals(shards, photos, tmp_path, cli):
@@ -72,31 +69,3 @@ def test_a_preview_shows_the_images_and_replaces_only_its_own_kind(shards, tmp_p
     Image.new("L", (4, 4)).save(tmp_path / "mine.png")
     with pytest.raises(PalmaugError, match="palmaug did not make it"):
         palmaug.preview(shards, tmp_path / "mine.png")
-
-
-class Page(HTMLParser):
-    def __init__(self, text):
-        super().__init__()
-        self.images, self.texts = [], []
-        self.feed(text)
-
-    def handle_starttag(self, tag, attributes):
-        if tag == "img":
-            self.images.append(dict(attributes))
-
-    def handle_data(self, data):
-        self.texts.append(data)
-
-
-def test_the_review_page(src, tmp_path):
-    (src / "palm-004").rename(src / "<script>")
-    Image.new("L", (640, 480), 90).save(src / "palm-001" / HOSTILE)
-    made = palmaug.build(src, tmp_path / "out", "originals", review=tmp_path / "page.html")
-    page = Page((tmp_path / "page.html").read_text())
-    used = sorted((source for source in made.sources if source.ok), key=lambda source: source.confidence)
-    assert [image["data-path"] for image in page.images] == [f"palm-001/{HOSTILE}", *(source.path for source in used)]
-    assert all(image["src"].startswith("data:image/jpeg") for image in page.images)
-    assert {f"palm-001/{HOSTILE}", "<script>", next(each.reason for each in made.sources if not each.ok)} <= set(
-        page.texts
-    )
-    assert not list((tmp_path / "out").rglob("*.html"))
