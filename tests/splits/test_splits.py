@@ -53,7 +53,7 @@ def test_sessions_split_by_default_and_bands_stay_together(build):
 
 
 def test_val_comes_out_of_the_first_session(build):
-    found = parts(build([f"session{session}/{n:05}.bmp" for session in (1, 2) for n in range(1, 11)]))
+    found = members(build([f"session{session}/{n:05}.bmp" for session in (1, 2) for n in range(1, 11)]))
     assert [[source.session for source in part] for part in found.values()] == [["1"] * 9, ["1"], ["2"] * 10]
 
 
