@@ -5,7 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from palmaug.roi.geometry import Point
+
 Span = tuple[float, float]
+
+PALM = (-0.5, 0.5), (0.2, 1.3)  # x and y of the part that every hand has, in valley distances
 
 
 @dataclass(frozen=True)
@@ -35,3 +39,18 @@ class Frame:
         else:  # a marker must not be blended
             flags, border = cv2.INTER_NEAREST, cv2.BORDER_CONSTANT
         return cv2.warpAffine(image, matrix, size, None, flags | cv2.WARP_INVERSE_MAP, border, (outside or 0,))
+
+    def unseen(self, image: np.ndarray) -> float:
+        """The share of the palm that lies beyond the image."""
+        return 1 - float(self.view(np.ones(image.shape[:2], np.uint8), *PALM, 0.05, outside=0).mean())
+
+
+def shrink(photo: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """Sampling at twice the size and halving that reads few of a large photo's pixels, and still averages noise."""
+    return cv2.resize(cv2.resize(photo, (2 * columns, 2 * rows)), (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+def rescale(point: Point, source: np.ndarray, target: np.ndarray) -> Point:
+    """A point of one image in another size of it."""
+    x, y = point
+    return (x + 0.5) * target.shape[1] / source.shape[1] - 0.5, (y + 0.5) * target.shape[0] / source.shape[0] - 0.5

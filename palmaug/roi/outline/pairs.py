@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from palmaug.roi.outline.frame import Frame, Span
+from palmaug.roi.outline.frame import PALM, Frame, Span
 from palmaug.roi.outline.notches import Notch, notches
 from palmaug.roi.outline.proportions import Misfits, misfits
 from palmaug.roi.outline.seams import darkness
@@ -24,7 +24,6 @@ FINGER_DEPTH = 0.6  # least depth of a notch that is surely between fingers
 # In valley distances. Of a pair of spans the first is x, given for the right half of the hand, and the second y.
 STEP = 0.05
 VIEW = (-1.6, 1.6), (-0.2, 1.3)
-PALM = (-0.5, 0.5), (0.2, 1.3)
 PALM_CENTRE, PALM_CENTRE_SLACK = 0.9j, 0.35
 KNUCKLES = (-1.2, 1.2), (-0.2, 0.8)
 SIDE = (0.5, 1.6), (0.25, 0.25)

@@ -16,6 +16,7 @@ SIDES = (-1.3, 1.3), (0.04, 0.68)  # where the palm's sides are sought: below th
 ROW_STEPS = 4  # between two rows there
 TOP, BODY, BOTTOM = np.s_[:4], np.s_[4:15], np.s_[12:]  # of those 17 rows
 HALF_WIDTH = 0.91  # of the usual palm
+USUAL_SIDE = np.full(17, HALF_WIDTH)
 NARROWEST, WIDEST = 0.7, 1.06  # half widths are clipped to these
 THUMB = 1.16  # a side further out than this is the thumb's, lying against the palm
 
@@ -31,10 +32,13 @@ def refine(field: np.ndarray, rough: Frame) -> Frame:
 
     Spreading or bending the fingers moves the valleys over the palm, but hardly its sides.
     """
-    (left, left_level), (right, right_level) = (_valley(field, rough, x) for x in (-0.5, 0.5))
-    tangent = Frame(left, right)
-    view = tangent.view(field, *SIDES, STEP)[::ROW_STEPS]
-    first, second = _side(view[:, ::-1], left_level), _side(view, right_level)
+    (left, left_level), (right, right_level) = (gap_end(field, rough, x) for x in (-0.5, 0.5))
+    tangent = Frame(rough.left if left is None else left, rough.right if right is None else right)
+    return steadied(tangent, side(field, tangent, -1, left_level), side(field, tangent, 1, right_level))
+
+
+def steadied(tangent: Frame, first: np.ndarray, second: np.ndarray) -> Frame:
+    """The frame scaled, turned and shifted a little, to agree with the palm's left and right `side`."""
     halves, middles = (first + second) / 2, (second - first) / 2
     rescale = _limit(WIDTH_WEIGHT * (halves[BODY].mean() / HALF_WIDTH - 1), MAX_RESCALE)
     turn = _limit(TURN_WEIGHT * (middles[TOP].mean() - middles[BOTTOM].mean()), MAX_TURN)
@@ -42,7 +46,7 @@ def refine(field: np.ndarray, rough: Frame) -> Frame:
     return Frame(tangent.to_picture(centre - half), tangent.to_picture(centre + half))
 
 
-def _valley(field: np.ndarray, rough: Frame, x: float) -> tuple[complex, float]:
+def gap_end(field: np.ndarray, rough: Frame, x: float) -> tuple[complex | None, float]:
     """The lowest point of the gap near (x, 0), by a threshold of its own, and that threshold."""
     (left, right), (top, _) = PATCH
     patch = cv2.GaussianBlur(rough.view(field, (x + left, x + right), PATCH[1], STEP), (3, 3), 0)
@@ -53,7 +57,7 @@ def _valley(field: np.ndarray, rough: Frame, x: float) -> tuple[complex, float]:
     _, _, _, (_, first, _, rows) = cv2.floodFill(filled, None, seed, (2,), flags=8)
     gap, last = filled == 2, first + rows - 1
     if last == len(patch) - 1:  # the gap drained into a crease or a shadow
-        return rough.to_picture(x), level
+        return None, level
     inside, below = patch[last : last + 2, gap[last]].astype(float)
     bottom = last + float(((level - inside) / (below - inside)).max())
     weights = np.maximum(1 - (bottom - np.arange(len(patch))) * STEP / BAND, 0) @ gap
@@ -61,10 +65,10 @@ def _valley(field: np.ndarray, rough: Frame, x: float) -> tuple[complex, float]:
     return rough.to_picture(complex(x + left + middle * STEP, top + bottom * STEP)), level
 
 
-def _side(view: np.ndarray, level: float) -> np.ndarray:
-    """For each row, from the hand's middle to its side on the view's right; the usual half width where none shows."""
-    start = round((NARROWEST - SIDES[0][0]) / STEP)
-    outside = view[:, start:] < level
+def side(field: np.ndarray, frame: Frame, sign: int, level: float) -> np.ndarray:
+    """For each row, from the hand's middle to its left (-1) or right (1) side; the usual half width if none shows."""
+    outward = frame.view(field, (NARROWEST, SIDES[0][1]) if sign > 0 else (SIDES[0][0], -NARROWEST), SIDES[1], STEP)
+    outside = outward[::ROW_STEPS, ::sign] < level
     sides = NARROWEST + outside.argmax(axis=1) * STEP
     return np.where(outside.any(axis=1) & (sides < THUMB), np.minimum(sides, WIDEST), HALF_WIDTH)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from palmaug.errors import PhotoRefused
 from palmaug.roi.geometry import Point, Valleys
-from palmaug.roi.outline.frame import Frame
-from palmaug.roi.outline.pairs import PALM, Pair, best_pair
+from palmaug.roi.outline.frame import Frame, rescale, shrink
+from palmaug.roi.outline.pairs import Pair, best_pair
 from palmaug.roi.outline.proportions import USUAL
 from palmaug.roi.outline.refine import refine
 from palmaug.roi.outline.seams import parted
@@ -32,6 +32,7 @@ CLEARLY = 1.15  # the ratio by which one side must be the smoother
 
 BY_HAND = "or give its two valleys in the labels file"
 NO_HAND = "no hand: nothing like one stands out from the background; if this is a cropped palm, pass --input roi"
+TOO_SMALL = "no hand: the photo is too small or too thin to show one; use the full-size photo"
 NO_VALLEYS = f"no finger valleys: the gaps beside the index and little fingers must show; retake it, {BY_HAND}"
 OUT_OF_FRAME = "palm out of frame: too much of the palm lies beyond the photo's edge; retake it from further away"
 UNSURE = f"doubtful: the best valleys do not fit a hand; retake it, fingers spread, on a plain background, {BY_HAND}"
@@ -40,7 +41,7 @@ UNSURE = f"doubtful: the best valleys do not fit a hand; retake it, fingers spre
 def find_valleys(photo: np.ndarray) -> Valleys:
     """The valleys of the hand in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
     if min(photo.shape[:2]) < MIN_SIDE or min((picture := working_picture(photo)).shape[:2]) < MIN_SIDE:
-        raise PhotoRefused("no hand: the photo is too small or too thin to show one; use the full-size photo")
+        raise PhotoRefused(TOO_SMALL)
     pair = best_fit(picture)
     if pair.misfit >= DOUBTFUL:
         raise PhotoRefused(UNSURE)
@@ -51,8 +52,17 @@ def find_valleys(photo: np.ndarray) -> Valleys:
     if max(moves) > MAX_MOVE:
         raise PhotoRefused(UNSURE)
     confidence = math.exp(-(pair.misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
-    left, right = (_rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
+    left, right = (rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
     return Valleys(left, right, confidence)
+
+
+def working_picture(photo: np.ndarray) -> np.ndarray:
+    """The photo at the working area, in whole cells."""
+    height, width = photo.shape[:2]
+    scale = math.sqrt(WORKING_PIXELS / (height * width))
+    longest = WORKING_PIXELS // MIN_SIDE  # bounds the work on a very thin photo
+    columns, rows = (CELL * max(1, round(min(side * scale, longest) / CELL)) for side in (width, height))
+    return shrink(photo, columns, rows)
 
 
 def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:
@@ -61,9 +71,9 @@ def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:
     The palm lies on the side that is in the photo, and failing that on the smoother side.
     """
     grey = cv2.LUT(brightness(working_picture(photo)), LOGARITHM)
-    first, second = (complex(*_rescale(point, photo, grey)) for point in (a, b))
+    first, second = (complex(*rescale(point, photo, grey)) for point in (a, b))
     frames = Frame(first, second), Frame(second, first)
-    given, turned = (frame.view(np.ones_like(grey), *PALM, 0.05, outside=0).mean() for frame in frames)
+    given, turned = (1 - frame.unseen(grey) for frame in frames)
     if abs(given - turned) < 0.5:
         bands = (cv2.blur(frame.view(grey, *FINGER_BAND, 0.01).astype(np.float32), (3, 15)) for frame in frames)
         given, turned = (1 / (1 + np.std(band[:, 6:] - band[:, :-6])) for band in bands)
@@ -92,18 +102,3 @@ def _guesses(picture: np.ndarray, grey: np.ndarray) -> Iterator[Silhouette]:
             tried.append((misfit - silhouette.sharpness / 10, silhouette))
     for _, silhouette in sorted(tried, key=lambda entry: entry[0])[:MAX_PARTED]:
         yield parted(silhouette, grey)
-
-
-def working_picture(photo: np.ndarray) -> np.ndarray:
-    """The photo at the working area. Sampling at twice that and halving reads few pixels and still averages noise."""
-    height, width = photo.shape[:2]
-    scale = math.sqrt(WORKING_PIXELS / (height * width))
-    longest = WORKING_PIXELS // MIN_SIDE  # bounds the work on a very thin photo
-    columns, rows = (CELL * max(1, round(min(side * scale, longest) / CELL)) for side in (width, height))
-    return cv2.resize(cv2.resize(photo, (2 * columns, 2 * rows)), (columns, rows), interpolation=cv2.INTER_AREA)
-
-
-def _rescale(point: Point, source: np.ndarray, target: np.ndarray) -> Point:
-    """A point of one image in another size of it."""
-    x, y = point
-    return (x + 0.5) * target.shape[1] / source.shape[1] - 0.5, (y + 0.5) * target.shape[0] / source.shape[0] - 0.5

@@ -109,8 +109,7 @@ def _measure(
     outline = mask[hand] - cv2.erode(mask[hand], NEIGHBOURS)
     grain = 1 + cv2.mean(slope[palm])[0]
     sharpness = cv2.mean(slope[hand], outline)[0] / grain
-    rim = np.concatenate([cells[0], cells[-1], cells[:, 0], cells[:, -1]])
-    measures = {"level": level, "sharpness": sharpness, "rim": int(np.count_nonzero(rim)) / len(rim), "radius": radius}
+    measures = {"level": level, "sharpness": sharpness, "rim": rim(cells), "radius": radius}
     if colour is not None:
         red, green, blue, _ = cv2.mean(colour[palm])
         measures["redness"] = (red - (green + blue) / 2) / (red + NOISE_FLOOR)
@@ -119,6 +118,12 @@ def _measure(
     return Silhouette(
         mask, field, slope, grain, contrast, room, open_room, centre, radius, sharpness, misfits(measures)
     )
+
+
+def rim(mask: np.ndarray) -> float:
+    """The share of the picture's edge that the mask covers."""
+    edge = np.concatenate([mask[0], mask[-1], mask[:, 0], mask[:, -1]])
+    return int(np.count_nonzero(edge)) / len(edge)
 
 
 def square(centre: complex, reach: float) -> tuple[slice, slice]:
