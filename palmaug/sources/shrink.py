@@ -1,0 +1,31 @@
+"""The kernel that shrinks a photo to a few grey cells. It uses whole numbers, so every machine gets the same."""
+
+import numpy as np
+
+from palmaug.system.jit import kernel
+
+
+@kernel
+def shrink(rows: np.ndarray, weights: np.ndarray, cells: np.ndarray) -> None:
+    """Fill the square `cells` with the mean of the area that each covers, parts of pixels included.
+
+    `rows` is (height, width × channels), and `weights` gives each channel's share of grey.
+    """
+    side, channels = len(cells), len(weights)
+    height, width = len(rows), rows.shape[1] // channels
+    sums = np.empty(rows.shape[1], np.uint32)
+    # Lengths are in 1/side of a pixel: a pixel is then `side` long, and a cell `height` tall and `width` wide.
+    for i in range(side):
+        sums[:] = 0
+        for y in range(i * height // side, ((i + 1) * height + side - 1) // side):
+            tall = np.uint32(min((y + 1) * side, (i + 1) * height) - max(y * side, i * height))
+            row = rows[y]
+            for k in range(len(sums)):
+                sums[k] += tall * np.uint32(row[k])
+        for j in range(side):
+            total = 0
+            for x in range(j * width // side, ((j + 1) * width + side - 1) // side):
+                wide = min((x + 1) * side, (j + 1) * width) - max(x * side, j * width)
+                for channel in range(channels):
+                    total += wide * weights[channel] * np.int64(sums[x * channels + channel])
+            cells[i, j] = total // (height * width)
