@@ -1,5 +1,7 @@
 """The ordinal code of Sun et al. (2005): at each of 32×32 places, which of two crossing directions is the darker."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image
 
@@ -19,6 +21,12 @@ def describe(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         images = np.stack([Image.fromarray(image).resize((MIN_SIZE, MIN_SIZE)) for image in images])
     lines = responses(images)
     return lines[:, :PLANES] > lines[:, PLANES:], shortlist.vectors(lines)
+
+
+def turned(image: np.ndarray, degrees: Iterable[float]) -> np.ndarray:
+    """The boolean codes of one ROI at each of these angles."""
+    picture, fill = Image.fromarray(grey(image[None])[0]), round(image.mean())
+    return describe(np.stack([picture.rotate(each, Image.Resampling.BILINEAR, fillcolor=fill) for each in degrees]))[0]
 
 
 def pack(bits: np.ndarray) -> np.ndarray:

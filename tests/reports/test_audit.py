@@ -41,6 +41,7 @@ def test_each_kind_of_error_is_found_and_nothing_else(crops):
     assert found(images, filed(palms)) == []
     palms[1] = 5
     images[9] = np.rot90(images[9])
+    images[42:44] = images[42:44, ::-1, ::-1]
     palms[14:16] = 99
     palms[24:28] = 7
     assert found(images, filed(palms)) == [
@@ -48,6 +49,7 @@ def test_each_kind_of_error_is_found_and_nothing_else(crops):
         ("one palm, two names", [14, 15], "p3"),
         ("two palms, one name", [28, 29, 30, 31], None),
         ("unmatched", [9], None),
+        ("unmatched", [42, 43], None),
     ]
 
 

@@ -109,6 +109,8 @@ def _message(suspect: Suspect, photos: Sequence[Source]) -> str:
         names = list(dict.fromkeys(str(photos[k].palm) for k in suspect.photos))
         return f"{photos[suspect.counterpart[0]].palm} is the same palm as {some(names)}: {foreign}."
     hint = f" Elsewhere, {foreign}." if foreign else ""
+    if suspect.kind == "unmatched" and count > 1:
+        return f"{count} photos of {first.palm} match the others only once turned (else {own}): bad crops."
     if suspect.kind == "unmatched":
         return f"{first.path} matches no other photo of {first.palm} ({own}): a bad crop, or another palm.{hint}"
     return (

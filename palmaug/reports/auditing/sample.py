@@ -77,7 +77,6 @@ def _only_turned(images: np.ndarray, partners: np.ndarray, strangers: Strangers)
     """Whether most of these photos match their palm once turned. Then the crops are at fault, and not the labels."""
     found = []
     for image, own in zip(images[:TURNED_PROBES], partners, strict=False):
-        picture = Image.fromarray(image)
-        turned = np.stack([picture.rotate(degrees, Image.Resampling.BILINEAR) for degrees in TURN_DEGREES])
-        found.append(ordinal.rigid(ordinal.describe(turned)[0][:, None], own[None]).max() >= strangers.above(CERTAIN))
+        similarities = ordinal.rigid(ordinal.turned(image, TURN_DEGREES)[:, None], own[None])
+        found.append(similarities.max() >= strangers.above(CERTAIN))
     return 2 * sum(found) >= len(found)

@@ -15,6 +15,7 @@ Rois = Callable[[list[int]], np.ndarray]
 CHUNK_PHOTOS = 64  # encoded at a time
 OWN_PICKS = 12  # in a large palm, a photo meets this many of the nearest, and as many spread over the palm
 SHORTLIST = 16  # photos of other palms that a probe meets
+TURN_DEGREES = (-30, -22, -14, -7, 7, 14, 22, 30, 90, 180, 270)  # by which a bad crop may be off
 STRANGER_PROBES, STRANGER_PICKS = 256, 8
 
 # In standard deviations above the similarity of strangers. A search through a whole set meets far closer strangers
@@ -56,6 +57,9 @@ class Pairs(NamedTuple):
     def where(self, wanted: np.ndarray) -> "Pairs":
         return Pairs(*(column[wanted] for column in self))
 
+    def at_least(self, similarity: float) -> "Pairs":
+        return self.where(self.similarity >= similarity)
+
     @staticmethod
     def joined(parts: Sequence["Pairs"]) -> "Pairs":
         return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
@@ -68,6 +72,7 @@ class Gallery:
     codes: np.ndarray
     vectors: np.ndarray
     palms: np.ndarray  # a number for each photo's palm, from 0 and without gaps
+    roi: Callable[[int], np.ndarray]
 
     @classmethod
     def read(cls, rois: Rois, indices: list[int], palms: np.ndarray, progress: Progress) -> Self:
@@ -77,7 +82,8 @@ class Gallery:
             codes.append(ordinal.pack(bits))
             vectors.append(vector)
             progress("auditing", start + len(bits), len(indices))
-        return cls(np.concatenate(codes), shortlist.normalise(np.concatenate(vectors)), palms)
+        normalised = shortlist.normalise(np.concatenate(vectors))
+        return cls(np.concatenate(codes), normalised, palms, lambda photo: rois([indices[photo]])[0])
 
     def strangers(self) -> Strangers:
         if self.palms.max() + 1 < MIN_PALMS:
@@ -95,17 +101,28 @@ class Gallery:
         pairs = self._compare(probes, shortlist.nearest(self.vectors, probes, self.palms, SHORTLIST))
         return pairs.where(self.palms[pairs.one] != self.palms[pairs.other])
 
+    def best_turned(self, photo: int, others: np.ndarray) -> float:
+        """The photo's best similarity with some of the others, when its crop is turned."""
+        own, theirs = ordinal.pack(ordinal.turned(self.roi(photo), TURN_DEGREES)), self.codes[spread(others, OWN_PICKS)]
+        picks = np.tile(len(own) + np.arange(len(theirs)), (len(own), 1))
+        return float(ordinal.elastic(np.concatenate([own, theirs]), np.arange(len(own)), picks).max())
+
     def _own_picks(self, photos: np.ndarray) -> np.ndarray:
         each = np.arange(len(photos))
         if len(photos) <= 2 * OWN_PICKS:
             return np.tile(each, (len(photos), 1))
-        spread = (each[:, None] + np.linspace(1, len(photos), OWN_PICKS, endpoint=False, dtype=int)) % len(photos)
-        return np.hstack([shortlist.nearest(self.vectors[photos], each, each, OWN_PICKS), spread])
+        evenly = (each[:, None] + np.linspace(1, len(photos), OWN_PICKS, endpoint=False, dtype=int)) % len(photos)
+        return np.hstack([shortlist.nearest(self.vectors[photos], each, each, OWN_PICKS), evenly])
 
     def _compare(self, probes: np.ndarray, picks: np.ndarray) -> Pairs:
         similarity = ordinal.elastic(self.codes, probes, picks)
         pairs = Pairs(np.repeat(probes, picks.shape[1]), picks.ravel(), similarity.ravel())
         return pairs.where(pairs.one != pairs.other)
+
+
+def spread(photos: np.ndarray, most: int) -> np.ndarray:
+    """Some of them at even steps."""
+    return photos[:: -(-len(photos) // most)]
 
 
 def members(groups: np.ndarray) -> list[np.ndarray]:

@@ -9,6 +9,7 @@ from palmaug.data.dataset import Dataset
 from palmaug.errors import counted
 from palmaug.progress import Progress, silent
 from palmaug.reports.auditing.findings import Finding, Parts, finding_of
+from palmaug.reports.auditing.groups import Groups
 from palmaug.reports.auditing.scores import Gallery, Rois
 from palmaug.reports.auditing.suspects import find_suspects
 from palmaug.sources.source import Source
@@ -87,15 +88,14 @@ def examine(
         return []
     photos = [sources[index] for index in indices]
     palms: dict[str | None, int] = {}
-    gallery = Gallery.read(
-        rois, indices, np.array([palms.setdefault(each.palm, len(palms)) for each in photos]), progress
-    )
-    first_band: dict[object, int] = {}
-    captures = [
-        first_band.setdefault((each.palm, each.session, each.capture), k) if each.band and each.capture else k
+    numbers = [palms.setdefault(each.palm, len(palms)) for each in photos]
+    gallery = Gallery.read(rois, indices, np.array(numbers), progress)
+    captures: dict[object, int] = {}
+    first_band = [
+        captures.setdefault((each.palm, each.session, each.capture), k) if each.band and each.capture else k
         for k, each in enumerate(photos)
     ]
-    return [finding_of(suspect, photos, splits) for suspect in find_suspects(gallery, np.array(captures))]
+    return [finding_of(suspect, photos, splits) for suspect in find_suspects(Groups(gallery, np.array(first_band)))]
 
 
 def stored_rois(set: StrPath) -> Rois:
