@@ -10,9 +10,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from palmaug.roi.landmarks.colours import balanced, natural, sepia, swapped
 from palmaug.roi.landmarks.model_files import DETECTOR, LANDMARKER
 from palmaug.roi.landmarks.networks import load
-from palmaug.roi.outline.silhouettes import brightness
 
 # The model's joints. Each finger's run from its knuckle to its tip.
 WRIST = 0
@@ -20,18 +20,23 @@ THUMB, INDEX, MIDDLE, RING, LITTLE = FINGERS = np.arange(1, 21).reshape(5, 4)
 KNUCKLES, TIPS = FINGERS[1:, 0], FINGERS[1:, 3]
 STEADY = [WRIST, *THUMB[:3], *FINGERS[1:, :2].ravel()]  # the joints that frame a hand, whether it is open or not
 
-# The detector all but misses a hand that is not skin-coloured. This table gives grey's middle tones that colour.
-SEPIA = np.rint(255 * (np.arange(256)[None, :, None] / 255) ** np.array([0.6, 1.1, 1.42])).astype(np.uint8)
-# The detector's views, tried until one shows a hand: (in sepia, side over the picture's longer side, radians).
-VIEWS = (False, 1.4, 0.0), (True, 1.4, 0.0), (False, 0.9, np.pi / 2), (True, 2.2, np.pi), (True, 0.9, -np.pi / 2)
-
+# The detector's views of a picture, tried until one shows a hand: colours, side over the picture's, and radians.
+VIEWS = (
+    (natural, 1.4, 0.0),  # a hand that fills the frame is found only with room around it
+    (swapped, 1.4, 0.0),
+    (sepia, 1.4, 0.0),
+    (balanced, 1.3, 0.75 * np.pi),
+    (natural, 0.9, 0.5 * np.pi),
+    (sepia, 2.2, np.pi),
+    (balanced, 0.9, -0.5 * np.pi),
+)
 GRIDS = (24, 2), (12, 6)  # the detector's anchors: cells along a side, and anchors in a cell
 MIN_LOGIT = -1.0  # of a proposed palm; low, because the second model is the stricter judge
 MAX_PROPOSALS = 4
 SAME_PALM = 0.5  # palm sizes between the centres of two proposals, or of two hands, that are one
 PALM_ZOOM, PALM_SHIFT = 2.6, 0.5  # MediaPipe's box around a proposed palm, and its shift to the fingers
 HAND_ZOOM, HAND_SHIFT = 2.0, 0.1  # MediaPipe's box around the steady joints
-MIN_PRESENCE = 0.8
+MIN_PRESENCE = 0.9  # real hands get 0.95 or more
 MAX_SCATTER = 0.12  # mean distance between two looks' steady joints, in hand sizes
 MAX_LOOKS = 5
 
@@ -87,10 +92,9 @@ class Box:
 def find_hands(picture: np.ndarray) -> list[Hand]:
     """The hands in a uint8 grey or RGB picture, largest first."""
     height, width = picture.shape[:2]
-    for in_sepia, zoom, angle in VIEWS:
-        if picture.ndim == 2 and not in_sepia:
+    for colours, zoom, angle in VIEWS:
+        if (shown := colours(picture)) is None:
             continue
-        shown = _sepia(picture) if in_sepia else picture
         whole = Box(complex(width - 1, height - 1) / 2, cmath.rect(zoom * max(height, width), angle))
         hands: list[Hand] = []
         for box in _proposals(shown, whole):
@@ -100,10 +104,6 @@ def find_hands(picture: np.ndarray) -> list[Hand]:
         if hands:
             return sorted(hands, key=lambda hand: -hand.size)
     return []
-
-
-def _sepia(picture: np.ndarray) -> np.ndarray:
-    return cv2.LUT(cv2.cvtColor(brightness(picture), cv2.COLOR_GRAY2RGB), SEPIA)
 
 
 def _proposals(picture: np.ndarray, whole: Box) -> Iterator[Box]:
@@ -127,7 +127,9 @@ def _proposals(picture: np.ndarray, whole: Box) -> Iterator[Box]:
 
 def _anchors() -> np.ndarray:
     middles = [(np.arange(cells) + 0.5) / cells for cells, _ in GRIDS]
-    return np.concatenate([np.repeat(at + 1j * at[:, None], each) for at, (_, each) in zip(middles, GRIDS, strict=True)])
+    return np.concatenate(
+        [np.repeat(at + 1j * at[:, None], each) for at, (_, each) in zip(middles, GRIDS, strict=True)]
+    )
 
 
 def _settle(picture: np.ndarray, box: Box) -> Hand | None:
