@@ -9,13 +9,15 @@ from .learn.identification import identify as identify
 from .learn.training import train as train
 from .papers.reproduction import reproduce as reproduce
 from .pipeline.building import build as build
+from .pipeline.checking import verify as verify
+from .pipeline.generating import synth as synth
 from .pipeline.rebuilding import rebuild as rebuild
 from .pipeline.roi_files import write_rois as write_rois
 from .quickstart import demo as demo
 from .reports.contact_sheet import preview as preview
 from .reports.description import info as info
 from .reports.exporting import export as export
+from .roi.cropping import crop as crop
 from .splits.split_files import split as split
-from .store.verification import verify as verify
 
 __version__: str

@@ -1,25 +1,32 @@
 """From a folder of photos to a set: find, crop, augment, write."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
-from palmaug.errors import PalmaugError
-from palmaug.pipeline.assembly import assemble, check_room
-from palmaug.pipeline.shard_task import try_crops
+from msgspec import structs
+
+from palmaug.pipeline.assembly import assemble, check_room, sharded
+from palmaug.pipeline.generated_sources import generated_sources
+from palmaug.pipeline.options import arguments
+from palmaug.pipeline.photo_step import cropper_of, files_of
+from palmaug.pipeline.reusing import reusing
+from palmaug.pipeline.second_look import second_look
+from palmaug.pipeline.trial_run import Trial, try_sample
 from palmaug.pipeline.workers import Workers
 from palmaug.progress import Progress, silent
 from palmaug.recipe import recipes
-from palmaug.recipe.recipes import Count, Hand, Input, Recipe, Seed
-from palmaug.reports.review import check_review, write_review
-from palmaug.sources.source import Source, by_reason
-from palmaug.sources.survey import nothing_usable, survey
+from palmaug.recipe.recipes import Count, Finder, Hand, Input, Recipe, Seed
+from palmaug.recipe.split_rule import Protocol
+from palmaug.reports.review import Round, check_review, write_review
+from palmaug.sources.source import Source
+from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.splits.protocols import protocol_for
-from palmaug.store.folder import earlier
+from palmaug.store.folder import earlier, lock_set
+from palmaug.store.images import rois_of
 from palmaug.store.manifest import Plan
-from palmaug.system.files import StrPath, check_outside, checked
-
-SHARD_BYTES, MAX_SHARD_PHOTOS = 128 << 20, 64  # small enough to keep every job busy to the end
-SAMPLE_PHOTOS = 24  # tried before anything is written
+from palmaug.system.files import StrPath, checked
+from palmaug.system.guards import check_output
 
 
 def build(
@@ -29,13 +36,22 @@ def build(
     *,
     input: Input | None = None,
     layout: str | None = None,
+    pattern: str | None = None,
     labels: StrPath | None = None,
     hand: Hand | None = None,
     max_per_palm: int | None = None,
     max_palms: int | None = None,
     size: int | None = None,
+    finder: Finder | None = None,
+    colour: bool = False,
+    mirror: Hand | None = None,
+    turn: Literal[0, 90, 180, 270] | None = None,
+    protocol: Protocol | None = None,
+    train_session: str | None = None,
     seed: int = 0,
     lazy: bool = False,
+    reuse: StrPath | None = None,
+    check: bool = True,
     shard_photos: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -43,63 +59,128 @@ def build(
     dry_run: bool = False,
     progress: Progress = silent,
 ) -> Plan:
-    """Build the set of the photos under `src` in the folder `out`, and return its `Manifest`.
+    """Crop and augment the photos under `src` into a set of HDF5 shards.
 
-    The same call again finishes an interrupted build, and on a finished set remakes only missing shards. With
-    `dry_run` nothing is written, and the result is the `Plan`. The other arguments are those of `palmaug build`.
+    The same call again finishes an interrupted build, and on a finished set remakes only missing shards.
+
+    Parameters
+    ----------
+    src : path
+        The folder of photos. It is only read.
+    out : path
+        A new or empty folder.
+    recipe : name, path or Recipe
+        Which photos, ROI, variants and default split: `paper`, `open-set`, another shipped name, or a TOML file.
+        The options from `hand` to `train_session` override it.
+    input : {"raw", "roi"}, optional
+        With `roi`, each picture is taken as a finished crop.
+    layout, pattern : str, optional
+        Who is who, where the names leave doubt: a known database's name, or a pattern such as
+        `"{subject}/{hand}_{session}_{capture}"`.
+    labels : path, optional
+        A CSV file that gives photos their palms, or corrects some of them.
+    hand : {"left", "right"}, optional
+        Keep only these hands.
+    max_per_palm, max_palms : int, optional
+        Keep each palm's first photos; keep the first palms.
+    size : int, optional
+        The images' side in pixels, from 16 to 512.
+    finder : {"auto", "outline", "landmarks"}, optional
+        How hands are found. `auto` takes the one that suits a sample of the photos.
+    colour : bool
+        Keep RGB. Otherwise images are grey.
+    mirror : {"left", "right"}, optional
+        Mirror these hands into the other side's.
+    turn : {90, 180, 270}, optional
+        Turn every ROI by so many degrees anticlockwise, to set other people's crops upright.
+    protocol, train_session : str, optional
+        The default split's protocol, and the session that trains; see `palmaug.split`.
+    seed : int
+        Of the noise, the drawn parameters, generated palms and the default split.
+    lazy : bool
+        Store the ROIs alone, and make the variants when they are read. The images are the same.
+    reuse : path, optional
+        An earlier set of these photos. Those that are unchanged keep its crops and its default split's parts.
+    check : bool
+        Stop if most of a sample shows no hand, or shows whole hands where crops were promised.
+    shard_photos : int, optional
+        Photos in a shard. It changes no pixel.
+    jobs : int, optional
+        Processes; -1 is every core. By default one a core, up to 8.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then do the work.
+    review : path, optional
+        Also write an HTML page on which to see and correct the crops and labels.
+    dry_run : bool
+        Write nothing, and return what would be built.
+    progress : callable, optional
+        Called with a stage's name, the units done and the units in all.
+
+    Returns
+    -------
+    Manifest
+        Or, with `dry_run`, the `Plan`.
+
+    Examples
+    --------
+    >>> palmaug.build("photos", "small", "originals", size=32, max_palms=2, jobs=1)
+    <palmaug Manifest: 16 photos of 2 palms, recipe originals>
     """
-    src, out = Path(src), Path(out).absolute()
-    recipe = recipes.amend(recipes.load(recipe), "select", hand=hand, max_per_palm=max_per_palm, max_palms=max_palms)
-    recipe = recipes.amend(recipe, "roi", size=size)
+    src, out, labels = Path(src), Path(out).absolute(), Path(labels) if labels else None
+    select = {"hand": hand, "max_per_palm": max_per_palm, "max_palms": max_palms}
+    roi = {"size": size, "finder": finder, "colour": colour or None, "mirror": mirror, "turn": turn}
+    split = {"protocol": protocol, "train_session": train_session}
+    settings = recipes.amend(recipes.load(recipe), select=select, roi=roi, split=split)
     seed, input = checked(seed, Seed, "seed"), checked(input, Input | None, "input")  # type: ignore[arg-type]
     shard_photos = checked(shard_photos, Count | None, "shard_photos")  # type: ignore[arg-type]
-    check_outside(out, src)
-    check_review(review, src)
+    check_output(out, src=src)
+    if review:
+        check_output(Path(review), set=out)
+        check_review(review, src)
 
-    found = survey(src, recipe.select, input, layout, Path(labels) if labels else None, progress)
-    if not any(source.ok for source in found.sources):
-        raise nothing_usable(found.sources)
-    protocol_for(found.sources, recipe.split)  # refuses now what could not be split later
-    photo_bytes = (1 if lazy else recipe.count) * recipe.roi.size**2
-    sources = _sharded(found.sources, shard_photos or max(1, min(SHARD_BYTES // photo_bytes, MAX_SHARD_PHOTOS)))
-    notes = tuple(found.notes)
-    plan = Plan(
-        recipe=recipe, seed=seed, input=input or "raw", lazy=lazy, layout=found.layout, notes=notes, sources=sources
-    )
-    begun = earlier(out, plan)
+    found = survey(src, settings.select, input, layout, labels, progress, pattern=pattern)
+    plan = _plan(found, settings, seed, input or "raw", lazy)
+    plan = sharded(reusing(plan, Path(reuse)) if reuse else plan, shard_photos)
+    protocol_for(plan.sources, settings.split)  # refuses now what could not be split later
+    begun, files = earlier(out, plan), files_of(found)
     if dry_run:
-        return plan
+        with Workers(jobs, None, 1) as workers:
+            return _with_finder(plan, try_sample(cropper_of(plan), plan.sources, src, files, workers, only_vote=True))
     check_room(out, begun or plan)
 
-    with Workers(jobs, scheduler, len(plan.members())) as workers:
-        if not begun and plan.input == "raw":
-            _check_hands(plan, src, found.files, workers)
-        manifest = assemble(plan, src, found.files, out, workers, progress)
+    options = arguments(
+        recipe, input=input, layout=layout, pattern=pattern, **select, **roi, **split, seed=seed or None, lazy=lazy,
+        no_check=not check,
+    )  # fmt: skip
+    this_round = Round(
+        command="build", options=options, src=src, out=out, roi=settings.roi, input=plan.input, labels=labels, rois=None
+    )
+    with lock_set(out), Workers(jobs, scheduler, len(plan.members())) as workers:
+        if not begun:
+            trial = try_sample(cropper_of(plan), plan.sources, src, files, workers)
+            if check and trial.objection:
+                if review:
+                    write_review(Path(review), trial.sources, found.files, this_round)
+                raise trial.objection
+            plan = _with_finder(plan, trial)
+        manifest = assemble(plan, src, files, out, workers, progress, lambda made: second_look(made, out, files))
     if review:
-        write_review(Path(review), manifest.sources, found.files)
+        write_review(Path(review), manifest.sources, found.files, replace(this_round, rois=rois_of(out, manifest)))
     return manifest
 
 
-def _sharded(sources: Sequence[Source], photos: int) -> tuple[Source, ...]:
-    places = iter(range(len(sources)))
-    return tuple(source.having(shard=next(places) // photos) if source.ok else source for source in sources)
+def _plan(found: Survey, recipe: Recipe, seed: int, input: Input, lazy: bool) -> Plan:
+    if not any(source.ok for source in found.sources):
+        raise nothing_usable(found.sources)
+    sources = (*found.sources, *generated_sources(recipe.synthetic, seed, found.sources))
+    # A quarter of the side covers any turn, so every set can be tested on turned crops. Half covers any shift too.
+    margin = 0 if input == "roi" else recipe.roi.size // (2 if recipe.roi.border == "photo" else 4)
+    return Plan(
+        recipe=recipe, seed=seed, input=input, lazy=lazy, layout=found.layout, notes=tuple(found.notes),
+        white=found.white, margin=margin, sources=sources,
+    )  # fmt: skip
 
 
-def _check_hands(plan: Plan, src: Path, files: Sequence[Path], workers: Workers) -> None:
-    """Search a spread sample, and stop if most of it shows no hand."""
-    photos = plan.photos
-    sample = sorted({photos[k * len(photos) // SAMPLE_PHOTOS] for k in range(SAMPLE_PHOTOS)})
-    shares = [share for start in range(workers.count) if (share := sample[start :: workers.count])]
-    tasks = [
-        ([plan.sources[k] for k in share], [files[k] for k in share], plan.recipe.roi, plan.input) for share in shares
-    ]
-    tried = [source for share in workers.run(try_crops, tasks, [src]) for source in share]
-    readable = [source for source in tried if not str(source.reason).startswith(("unreadable", "too large"))]
-    kinds = by_reason(readable)
-    refused = sum(map(len, kinds.values()))
-    if 2 * refused > len(readable):
-        raise PalmaugError(
-            f"no hand was found in {refused} of {len(readable)} photos tried "
-            f"(most common reason: {max(kinds, key=lambda kind: len(kinds[kind]))})\n"
-            "if they are cropped already, pass --input roi; `palmaug roi --review` shows what the search sees"
-        )
+def _with_finder(plan: Plan, trial: Trial) -> Plan:
+    recipe = structs.replace(plan.recipe, roi=trial.cropper.settings)
+    return plan.plan(recipe=recipe, notes=(*plan.notes, *trial.notes))

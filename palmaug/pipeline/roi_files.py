@@ -5,21 +5,33 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
+from typing import Literal
 
+import numpy as np
 from PIL import Image
 
+from palmaug.pipeline.options import arguments
+from palmaug.pipeline.photo_step import Cropper, Files, files_of
+from palmaug.pipeline.second_look import revised_sources
+from palmaug.pipeline.trial_run import try_sample
 from palmaug.pipeline.workers import Workers
 from palmaug.progress import Progress, silent
 from palmaug.recipe import recipes
 from palmaug.recipe.keys import key_of
-from palmaug.recipe.recipes import Recipe, Roi
-from palmaug.reports.review import check_review, write_review
+from palmaug.recipe.recipes import Finder, Hand, Recipe
+from palmaug.reports.review import Round, check_review, write_review
+from palmaug.sources.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
-from palmaug.system.files import StrPath, check_empty, check_outside, new_folder, to_json
+from palmaug.system.files import StrPath, to_json
+from palmaug.system.folders import check_empty, new_folder
+from palmaug.system.guards import check_output
 
 TASK_PHOTOS = 32
 MAX_NAME_BYTES = 200
+# What some system forbids in a file's name, a hidden name, and the ends and device names that Windows mistakes.
+UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^\.|[ .]\Z|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|\Z))')
+LISTING = "rois.json"
 UNLABELLED = "unlabelled"  # the folder of photos whose palms are unknown
 
 
@@ -30,60 +42,133 @@ def write_rois(
     size: int = 128,
     recipe: StrPath | Recipe = "originals",
     layout: str | None = None,
+    pattern: str | None = None,
     labels: StrPath | None = None,
+    finder: Finder | None = None,
+    colour: bool = False,
+    mirror: Hand | None = None,
+    turn: Literal[0, 90, 180, 270] | None = None,
     jobs: int | None = None,
     review: StrPath | None = None,
     progress: Progress = silent,
 ) -> Survey:
     """Write `out/<palm>/<photo>.png` for each raw photo under `src`, and `out/rois.json`, which lists them all.
 
-    The recipe gives the selection and the ROI's geometry. The result's `sources` say what became of each photo.
+    The photos need no identities. `palmaug.build(out, ..., input="roi")` reads the crops back with all that is known.
+
+    Parameters
+    ----------
+    src : path
+        The folder of photos. It is only read.
+    out : path
+        A new or empty folder. The files appear only when all are written.
+    size : int
+        The crops' side in pixels, from 16 to 512.
+    recipe : name, path or Recipe
+        Gives the selection of photos and the ROI's geometry.
+    layout, pattern, labels, finder, colour, mirror, turn, jobs, review, progress
+        As for `palmaug.build`.
+
+    Returns
+    -------
+    Survey
+        Its `sources` say what became of each photo.
+
+    Examples
+    --------
+    >>> found = palmaug.write_rois("photos", "crops", size=64, jobs=1)
+    >>> sum(source.ok for source in found.sources)
+    32
     """
-    src, out = Path(src), Path(out).absolute()
-    recipe = recipes.amend(recipes.load(recipe), "roi", size=size)
-    check_outside(out, src)
+    src, out, labels = Path(src), Path(out).absolute(), Path(labels) if labels else None
+    roi = {"size": size, "finder": finder, "colour": colour or None, "mirror": mirror, "turn": turn}
+    settings = recipes.amend(recipes.load(recipe), roi=roi)
+    check_output(out, src=src)
     check_empty(out)
     check_review(review, src)
-    found = survey(src, recipe.select, "raw", layout, Path(labels) if labels else None, progress, need_palms=False)
-    folders = _file_names({source.palm or UNLABELLED: source.palm or UNLABELLED for source in found.sources}.items())
-    stems = _file_names((source.path, str(PurePosixPath(source.path).with_suffix(""))) for source in found.sources)
-    names = [f"{folders[source.palm or UNLABELLED]}/{stems[source.path]}.png" for source in found.sources]
-    shares = [slice(start, start + TASK_PHOTOS) for start in range(0, len(names), TASK_PHOTOS)]
+    found = survey(src, settings.select, "raw", layout, labels, progress, need_palms=False, pattern=pattern)
+    files, tasks = files_of(found), -(-len(found.sources) // TASK_PHOTOS)
 
-    sources: list[Source] = []
-    with new_folder(out) as staging, Workers(jobs, None, len(shares)) as workers:
-        tasks = [(found.sources[each], found.files[each], names[each], staging, recipe.roi) for each in shares]
-        for results in workers.run(_write, tasks, [src, staging]):
-            sources += results
-            progress("cropping", len(sources), len(names))
-        if any(source.ok for source in sources):
-            crops = {source.path: name for source, name in zip(sources, names, strict=True) if source.ok}
-            (staging / "rois.json").write_bytes(to_json({"crops": crops, "sources": sources}))
+    with new_folder(out) as staging, Workers(jobs, None, tasks) as workers:
+        trial = try_sample(Cropper(settings.roi, "raw", found.white), found.sources, src, files, workers)
+        sources, thumbnails = _crop_all(trial.cropper, found.sources, src, files, staging, workers, progress)
+        sources, notes = revised_sources(sources, thumbnails, trial.cropper, files)
+        names = _crop_names(sources)
+        _arrange(staging, thumbnails, names)
+        if names:
+            crops = {sources[index].path: name for index, name in names.items()}
+            listing = {"roi": trial.cropper.settings, "crops": crops, "sources": sources}
+            (staging / LISTING).write_bytes(to_json(listing))
     if review:
-        write_review(Path(review), sources, found.files)
-    if not any(source.ok for source in sources):
+        this_round = Round(
+            command="roi", options=arguments(recipe, layout=layout, pattern=pattern, **roi), src=src, out=out,
+            roi=settings.roi, input="raw", labels=labels,
+            rois=lambda indices: np.array([Image.open(out / names[index]) for index in indices], np.uint8),
+        )  # fmt: skip
+        write_review(Path(review), sources, found.files, this_round)
+    if not names:
         raise nothing_usable(sources)
-    return replace(found, sources=sources)
+    finder_note = f"the finder was {trial.cropper.settings.finder}"
+    return replace(found, sources=sources, notes=[*found.notes, finder_note, *trial.notes, *notes])
+
+
+def _crop_all(
+    cropper: Cropper, sources: Sequence[Source], src: Path, files: Files, staging: Path, workers: Workers,
+    progress: Progress,
+) -> tuple[list[Source], dict[int, np.ndarray]]:  # fmt: skip
+    """What became of the sources, and the thumbnail of each that gave a crop."""
+    usable = [(index, source) for index, source in enumerate(sources) if source.ok]
+    shares = [dict(usable[start : start + TASK_PHOTOS]) for start in range(0, len(usable), TASK_PHOTOS)]
+    tasks = [(cropper, share, {each.path: files[each.path] for each in share.values()}, staging) for share in shares]
+    results, thumbnails, done = list(sources), dict[int, np.ndarray](), 0
+    for cropped, small in workers.run(_write, tasks, [src, staging]):
+        for index, source in cropped.items():
+            results[index] = source
+        thumbnails |= small
+        done += len(cropped)
+        progress("cropping", done, len(usable))
+    return results, thumbnails
 
 
 def _write(
-    sources: Sequence[Source], files: Sequence[Path], names: Sequence[str], out: Path, settings: Roi
-) -> list[Source]:
-    from palmaug.roi.cropping import crop_source
+    cropper: Cropper, sources: dict[int, Source], files: Files, staging: Path
+) -> tuple[dict[int, Source], dict[int, np.ndarray]]:
+    results, thumbnails = {}, {}
+    for index, source in sources.items():
+        results[index], photo, roi = cropper.crop(source, files[source.path])
+        if photo is not None and roi is not None:
+            Image.fromarray(roi).save(_waiting(staging, index), "PNG", compress_level=1)
+            thumbnails[index] = thumbnail(photo)
+    return results, thumbnails
 
-    results = []
-    for source, file, name in zip(sources, files, names, strict=True):
-        source, roi = crop_source(source, file, settings, "raw")
-        if roi is not None:
-            (out / name).parent.mkdir(exist_ok=True)
-            Image.fromarray(roi).save(out / name, compress_level=1)
-        results.append(source)
-    return results
+
+def _waiting(staging: Path, index: int) -> Path:
+    """Where a crop lies until its palm is certain. No palm's folder starts with a dot."""
+    return staging / f".{index}"
+
+
+def _arrange(staging: Path, cropped: Iterable[int], names: dict[int, str]) -> None:
+    for index in cropped:
+        if index in names:
+            (staging / names[index]).parent.mkdir(exist_ok=True)
+            _waiting(staging, index).rename(staging / names[index])
+        else:
+            _waiting(staging, index).unlink()
+
+
+def _crop_names(sources: Sequence[Source]) -> dict[int, str]:
+    folders = _file_names({source.palm or UNLABELLED: source.palm or UNLABELLED for source in sources}.items())
+    stems = _file_names((source.path, str(PurePosixPath(source.path).with_suffix(""))) for source in sources)
+    return {
+        index: f"{folders[source.palm or UNLABELLED]}/{stems[source.path]}.png"
+        for index, source in enumerate(sources)
+        if source.ok
+    }
 
 
 def _file_names(wishes: Iterable[tuple[str, str]]) -> dict[str, str]:
     """For each key, a name like the one wished for that is safe and its own, also where letter case is ignored."""
-    safe = {key: re.sub(r'[\x00-\x1f/\\:*?"<>|]|^\.', "_", wish) for key, wish in wishes}
-    safe = {key: name.encode()[-MAX_NAME_BYTES:].decode(errors="ignore") for key, name in safe.items()}
-    uses = Counter(name.casefold() for name in [*safe.values(), "rois.json"])
+    safe = {key: re.sub(UNSAFE, "_", wish) for key, wish in wishes}
+    safe = {key: name.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore") for key, name in safe.items()}
+    uses = Counter(name.casefold() for name in [*safe.values(), LISTING])
     return {key: name if uses[name.casefold()] == 1 else f"{name}-{key_of(key):016x}" for key, name in safe.items()}

@@ -1,45 +1,74 @@
-"""What a worker does: crop, augment and write one shard's photos."""
+"""What a worker does for one shard: crop its photos, make their variants and write the pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from palmaug.recipe.recipes import Input, Roi
+from palmaug.pipeline.generated_sources import draw
+from palmaug.pipeline.photo_step import Cropped, Files, cropper_of
+from palmaug.recipe.recipes import middle
 from palmaug.recipe.variants import photo_key
+from palmaug.sources.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan, digest
-from palmaug.store.pixels import PixelWriter
+from palmaug.system.pixel_writer import PixelWriter
+from palmaug.store.shard import SURROUNDINGS, THUMBNAILS
 from palmaug.system.files import cannot_write, partial_name
 
-# The kernels are imported inside the functions: a parent that only hands out jobs need not load Numba or OpenCV.
+
+class Written(NamedTuple):
+    partial: Path  # holds the images, and nothing else yet
+    sources: list[Source]
+    extras: dict[str, np.ndarray]  # the shard's further datasets
 
 
-def try_crops(sources: Sequence[Source], files: Sequence[Path], settings: Roi, input: Input) -> list[Source]:
-    """What the ROI step makes of these photos."""
-    from palmaug.roi.cropping import crop_source
+def write_pixels(plan: Plan, files: Files, shard: Path, offset: int) -> Written:
+    """Write the images of the plan's sources to a new file beside `shard`, from byte `offset` on."""
+    from palmaug.store.sample_digests import sample_digests  # a parent that only hands out tasks needs no Numba
 
-    return [crop_source(source, file, settings, input)[0] for source, file in zip(sources, files, strict=True)]
-
-
-def write_pixels(plan: Plan, files: Sequence[Path], shard: Path, offset: int) -> tuple[Path, list[Source]]:
-    """Write the images of the plan's sources to a new file beside `shard`; return it and what became of them."""
-    from palmaug.augment.render import render_photo
-    from palmaug.roi.cropping import crop_source
-
-    recipe, partial, results = plan.recipe, partial_name(shard), []
-    unstored = np.empty((recipe.count, recipe.roi.size, recipe.roi.size), np.uint8)
+    partial, sources, pictures, thumbnails = partial_name(shard), [], [], []
     try:
         with PixelWriter(partial, offset, plan.photo_bytes, len(plan.photos)) as writer:
-            for source, file in zip(plan.sources, files, strict=True):
-                source, roi = crop_source(source, file, recipe.roi, plan.input)
-                if roi is not None:
-                    piece = writer.next_piece().reshape(-1, *roi.shape)
-                    images = unstored if plan.lazy else piece
-                    render_photo(recipe, roi, photo_key(plan.seed, str(source.sha256)), images)
-                    piece[0] = roi
-                    source = source.having(roi_digest=digest(roi), digest=digest(images))
-                results.append(source)
+            for source, photo, picture in _pictures(plan, files):
+                if picture is not None:
+                    source = _fill(writer.next_piece(), plan, source, picture)
+                    pictures.append(picture)
+                    thumbnails += [] if photo is None else [thumbnail(photo)]
+                sources.append(source)
     except OSError as error:
         raise cannot_write(shard, error) from None
-    return partial, results
+    if pictures and plan.format > 1:
+        digests = iter(sample_digests(plan, [source for source in sources if source.ok], np.stack(pictures)))
+        sources = [source.having(sample_digest=next(digests)) if source.ok else source for source in sources]
+    extras = {SURROUNDINGS: pictures if plan.margin else [], THUMBNAILS: thumbnails}
+    return Written(partial, sources, {name: np.stack(rows) for name, rows in extras.items() if rows})
+
+
+def _pictures(plan: Plan, files: Files) -> Iterator[Cropped]:
+    cropper = cropper_of(plan, plan.margin)
+    generated = iter(draw(plan, [source for source in plan.sources if source.ok and source.synthetic]))
+    for source in plan.sources:
+        if not source.ok:
+            yield Cropped(source)
+        elif source.synthetic:
+            yield Cropped(source, picture=next(generated))
+        else:
+            yield cropper.crop(source, files[source.path])
+
+
+def _fill(piece: np.ndarray, plan: Plan, source: Source, picture: np.ndarray) -> Source:
+    """Put a photo's stored images into `piece`, and give its source their digests."""
+    from palmaug.augment.render import render_photo
+
+    recipe = plan.recipe
+    stored = piece.reshape(-1, *recipe.roi.shape)
+    stored[0] = roi = middle(picture[None], recipe.roi.size)[0]
+    source = source.having(roi_digest=digest(stored[0]), digest=None)
+    if plan.lazy and plan.format > 1:
+        return source
+    images = np.empty((recipe.count, *recipe.roi.shape), np.uint8) if plan.lazy else stored
+    key = photo_key(plan.seed, str(source.sha256))
+    render_photo(recipe, picture if recipe.roi.border == "photo" else np.ascontiguousarray(roi), key, images)
+    return source.having(digest=digest(images))

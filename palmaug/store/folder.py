@@ -1,19 +1,20 @@
 """The output folder of a build: what it holds already, and who may write to it."""
 
 import contextlib
-import fcntl
-import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
 
 from palmaug.errors import PalmaugError, some
+from palmaug.recipe.recipes import Hand
 from palmaug.sources.source import Identity, Source
 from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan, read_plan
-from palmaug.system.files import PARTIAL, cannot_write, check_empty
+from palmaug.system.folders import check_empty, lock_folder, sweep
 
-ELSEWHERE = "choose another --out, or delete that folder to start again"
+ELSEWHERE = "choose another --out (with --reuse of this one, unchanged photos keep their crops and parts), or delete it"
+SECTIONS = ("select", "roi", "split", "synthetic")
+FORMAT_1_IDENTITY = ("palm", "subject", "hand", "session", "capture", "valleys")
 
 
 def earlier(out: Path, plan: Plan) -> Plan | None:
@@ -39,11 +40,13 @@ def _settings_differ(old: Plan, new: Plan) -> list[str]:
     def settings(plan: Plan) -> dict[str, object]:
         recipe = msgspec.to_builtins(plan.recipe)
         sections = {
-            f"{part}.{key}": value for part in ("select", "roi", "split") for key, value in recipe[part].items()
+            f"{part}.{key}": value for part in SECTIONS for key, value in recipe[part].items()
         }
         return {"seed": plan.seed, "input": plan.input, "lazy": plan.lazy, **sections}
 
-    there, here = settings(old), settings(new)
+    there, here = settings(old) | {"roi.finder": old.finder}, settings(new) | {"roi.finder": new.finder}
+    if new.finder == "auto":  # it takes whichever was chosen then
+        del here["roi.finder"]
     differences = [f"{name} is {there[name]} there and {here[name]} here" for name in here if there[name] != here[name]]
     if old.recipe.variants != new.recipe.variants:
         differences.append(f"its recipe ({old.recipe.name}) has other variants than this one ({new.recipe.name})")
@@ -51,53 +54,41 @@ def _settings_differ(old: Plan, new: Plan) -> list[str]:
 
 
 def _photos_differ(old: Plan, new: Plan) -> list[str]:
-    def identity(source: Source) -> list[object]:
-        return [getattr(source, name) for name in Identity.__struct_fields__]
-
+    fields = FORMAT_1_IDENTITY if old.format == 1 else Identity.__struct_fields__
     there, here = ({source.path: source for source in plan.sources} for plan in (old, new))
     both = [(path, there[path], here[path]) for path in here if path in there]
     kinds = {
         "new photos": [path for path in here if path not in there],
         "photos that are gone": [path for path in there if path not in here],
         "changed photos": [path for path, one, other in both if one.sha256 != other.sha256],
-        "photos with other labels": [path for path, one, other in both if identity(one) != identity(other)],
+        "photos with other labels": [path for path, one, other in both if not same_identity(one, other, fields)],
     }
-    if any(source.digest for source in new.sources):  # a rebuild, whose outcome is fixed
-        kinds["other crops"] = [
-            path for path, one, other in both if (one.geometry, one.digest) != (other.geometry, other.digest)
-        ]
+    if any(source.roi_digest for source in new.sources):  # a rebuild, whose outcome is fixed
+        kinds["other crops"] = [path for path, one, other in both if _content(one) != _content(other)]
+        kinds["photos absent from only one"] = [path for path, one, other in both if one.status != other.status]
     return [f"{kind}: {some(paths, 3)}" for kind, paths in kinds.items() if paths]
 
 
+def _content(source: Source) -> tuple[object, ...]:
+    return source.geometry, source.sample_digest or source.digest
+
+
+def same_identity(recorded: Source, read: Source, fields: Sequence[str]) -> bool:
+    """Whether a set's photo is as its name reads today, allowing for a build having parted its palm by hand."""
+    readings = [read, as_own_palm(read, recorded.seen_hand)] if recorded.seen_hand else [read]
+    return any(all(getattr(recorded, name) == getattr(each, name) for name in fields) for each in readings)
+
+
+def as_own_palm(source: Source, hand: Hand) -> Source:
+    """A photo from a folder that holds both hands of a person, under the palm of its own hand."""
+    return source.having(palm=f"{source.palm}_{hand}", subject=source.subject or source.palm, hand=hand)
+
+
 @contextlib.contextmanager
-def claim(out: Path) -> Iterator[None]:
-    """Keep other builds out of `out`, and unfinished files out of it before and after.
-
-    The lock dies with the process. Where the file system has none the build goes on: a shard gets its name only when
-    whole, and two builds of one plan make the same shards.
-    """
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        lock = os.open(out, os.O_RDONLY)
-    except OSError as error:
-        raise cannot_write(out, error) from None
-    try:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise PalmaugError(f"another build is writing to {out}; wait for it, or choose another --out") from None
-        except OSError:
-            pass
-        _sweep(out)
-        try:
-            yield
-        finally:
-            _sweep(out)
-    finally:
-        os.close(lock)
-
-
-def _sweep(out: Path) -> None:
-    for partial in out.glob(f"**/.*{PARTIAL}"):
-        with contextlib.suppress(OSError):
-            partial.unlink()
+def lock_set(out: Path) -> Iterator[None]:
+    """Be the only writer of a set's folder. No lock file goes into a folder that holds something else."""
+    if not (out / MANIFEST).exists() and not (out / PLAN).exists():
+        check_empty(out)
+    with lock_folder(out):
+        sweep(out / "splits")
+        yield

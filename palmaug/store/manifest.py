@@ -1,31 +1,40 @@
 """The manifest, and the plan that stands in for it until a set is whole."""
 
 import hashlib
+import math
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import xxhash
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
-from palmaug.errors import PalmaugError
-from palmaug.recipe.recipes import Input, Recipe, Seed
+from palmaug.errors import PalmaugError, counted
+from palmaug.recipe.recipes import MAX_SIZE, Finder, Input, Recipe, Seed
 from palmaug.recipe.variants import Variant, table
 from palmaug.sources.scan import MAX_PHOTOS
 from palmaug.sources.source import Digest, Name, Sha256, Source
 from palmaug.system.files import StrPath, read_json
 from palmaug.version import VERSION
 
-FORMAT = 1  # of manifests, shards and splits
+FORMAT = 2  # of manifests, shards, splits and runs; every earlier one is read too
 KERNELS = 1  # of the arithmetic from a photo and its geometry to its images
 MANIFEST, PLAN = "manifest.json", "plan.json"
 INDEX_BYTES = 12  # an image: its label, source and variant
-PHOTO_EXTRA_BYTES, SHARD_EXTRA_BYTES = 1_500, 50_000  # manifest entries and HDF5's structure
+PHOTO_EXTRA_BYTES, SHARD_EXTRA_BYTES = 3_500, 50_000  # a photo's entries and thumbnail; HDF5's structure
 
 
 class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """What a build was asked to make."""
+    """What a build is to make; `palmaug.build(..., dry_run=True)` returns one.
+
+    Its fields are the keys of `manifest.json` that are known before any photo is cropped.
+
+    Examples
+    --------
+    >>> palmaug.build("photos", "new", dry_run=True)
+    <palmaug Plan: 32 photos of 4 palms, recipe paper>
+    """
 
     format: int = FORMAT
     kernels: int = KERNELS
@@ -36,7 +45,26 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     lazy: bool
     layout: Name
     notes: tuple[str, ...]
+    white: Annotated[float, Meta(gt=0, le=1e38)] | None = None  # the level that becomes 255 in photos of over 8 bits
+    margin: Annotated[int, Meta(ge=0, le=MAX_SIZE)] = 0  # pixels of its surroundings that are kept around each ROI
     sources: Annotated[tuple[Source, ...], Meta(max_length=MAX_PHOTOS)]
+
+    def __repr__(self) -> str:
+        palms = counted(len({source.palm for source in self.sources if source.ok}), "palm")
+        photos = counted(len(self.photos), "photo")
+        return f"<palmaug {type(self).__name__}: {photos} of {palms}, recipe {self.recipe.name}>"
+
+    @property
+    def finder(self) -> Finder | None:
+        """What found the ROIs; None where the pictures were crops. Format 1 knew `outline` alone."""
+        if self.input == "roi":
+            return None
+        return "outline" if self.format == 1 else self.recipe.roi.finder
+
+    @property
+    def absent(self) -> int:
+        """How many of the whole set's photos this copy lacks."""
+        return sum(source.status == "absent" for source in self.sources)
 
     @property
     def photos(self) -> list[int]:
@@ -50,7 +78,12 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     @property
     def photo_bytes(self) -> int:
-        return self.stored_per_photo * self.recipe.roi.size**2
+        return self.stored_per_photo * self.recipe.roi.image_bytes
+
+    @property
+    def surroundings_bytes(self) -> int:
+        """Of one photo."""
+        return math.prod(self.recipe.roi.shape_with(self.margin)) if self.margin else 0
 
     def settings(self, **changes: object) -> dict[str, Any]:
         """The fields that a plan and its manifest share."""
@@ -70,7 +103,7 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def size_on_disk(self, without: Container[str] = ()) -> int:
         """About how many bytes the set takes, without the shards named."""
-        photo = self.photo_bytes + self.stored_per_photo * INDEX_BYTES + PHOTO_EXTRA_BYTES
+        photo = self.photo_bytes + self.surroundings_bytes + self.stored_per_photo * INDEX_BYTES + PHOTO_EXTRA_BYTES
         shards = [indices for file, indices in self.members().items() if file not in without]
         return sum(SHARD_EXTRA_BYTES + photo * sum(self.sources[index].ok for index in each) for each in shards)
 
@@ -81,16 +114,33 @@ class Shard(Struct, frozen=True, forbid_unknown_fields=True):
     bytes: Annotated[int, Meta(ge=1, le=1 << 44)]
     offset: Annotated[int, Meta(ge=1, le=1 << 20)]  # of the pixels in the file
     digest: Sha256  # the fingerprint of its photos alone
-    frame_digest: Digest  # of every byte that is not a pixel
+    frame_digest: Digest  # of every byte outside the images
+    surroundings_offset: Annotated[int, Meta(ge=1, le=1 << 44)] | None = None
 
 
 class Manifest(Plan, frozen=True, kw_only=True):
-    """A whole set. It holds no pixel and no absolute path."""
+    """All that is known about a finished set: the content of `manifest.json`. It holds no pixel and no absolute path.
+
+    `sources` has an entry for every photo, `palms` each label's name, and `fingerprint` names the set's content.
+
+    Examples
+    --------
+    >>> manifest = palmaug.open("shards").manifest
+    >>> manifest.palms[0], manifest.sources[0].path, len(manifest.variants)
+    ('palm-001', 'palm-001/01.jpg', 750)
+    """
 
     fingerprint: Sha256
     palms: tuple[Name, ...]
     variants: tuple[Variant, ...]
     shards: tuple[Shard, ...]
+
+    def whole(self) -> "Manifest":
+        """With the sources and fingerprint that the set has where no photo is absent. Its shards are this copy's."""
+        if not self.absent:
+            return self
+        sources = [each.having(status="ok", reason=None) if each.status == "absent" else each for each in self.sources]
+        return structs.replace(self, sources=tuple(sources), fingerprint=fingerprint(sources))
 
 
 class _Version(Struct):
@@ -105,19 +155,19 @@ def digest(pixels: object) -> str:
 
 
 def fingerprint(sources: Iterable[Source]) -> str:
-    """Over each photo's label and the digest of its images, in order."""
-    lines = "".join(f"{source.label} {source.digest}\n" for source in sources if source.ok)
+    """Over each photo's label and sample digest, in order. Format 1 has the digest of all its images there."""
+    lines = "".join(f"{source.label} {source.sample_digest or source.digest}\n" for source in sources if source.ok)
     return hashlib.sha256(lines.encode()).hexdigest()
 
 
 def palms_of(sources: Sequence[Source]) -> tuple[str, ...]:
     """The palms in the order of their labels, which is that of their first usable photos."""
-    return tuple(dict.fromkeys(str(source.palm) for source in sources if source.ok))
+    return tuple(dict.fromkeys(str(source.palm) for source in sources if source.status != "skipped"))
 
 
 def check_format(path: Path, what: str) -> None:
-    if (version := read_json(path, _Version, what).format) != FORMAT:
-        raise PalmaugError(f"{what} {path} has format {version}, and this palmaug reads {FORMAT}; upgrade palmaug")
+    if not 1 <= (version := read_json(path, _Version, what).format) <= FORMAT:
+        raise PalmaugError(f"{what} {path} has format {version}, and this palmaug reads 1 to {FORMAT}; upgrade palmaug")
 
 
 def read_plan(path: Path, kind: type[P]) -> P:
@@ -144,14 +194,13 @@ def read_manifest(set: StrPath) -> Manifest:
 def _fault(manifest: Manifest) -> str | None:
     """What contradicts the rest, if anything. A manifest may come from a stranger."""
     used = [source for source in manifest.sources if source.ok]
-    labels = {palm: label for label, palm in enumerate(manifest.palms)}
+    labels: dict[str | None, int] = {palm: label for label, palm in enumerate(manifest.palms)}
     for source in manifest.sources:
         if source.path.startswith("/") or ".." in source.path.split("/"):
             return f"the path {source.path!r} leads outside the source folder"
-        known = source.palm, source.sha256, source.shard, source.geometry, source.roi_digest, source.digest
-        if source.ok and (None in known or source.label != labels.get(str(source.palm))):
+        if source.status != "skipped" and not (_complete(source, manifest) and source.label == labels.get(source.palm)):
             return f"the entry of {source.path!r} is incomplete or has the wrong label"
-    if not used or manifest.palms != palms_of(used):
+    if not used or manifest.palms != palms_of(manifest.sources):
         return "its palms are not those of its photos"
     if manifest.fingerprint != fingerprint(used):
         return "its fingerprint is not that of its photos"
@@ -161,10 +210,20 @@ def _fault(manifest: Manifest) -> str | None:
     photos = {
         file: [manifest.sources[k] for k in ks if manifest.sources[k].ok] for file, ks in manifest.members().items()
     }
-    stored, pixels = manifest.stored_per_photo, manifest.recipe.roi.size**2
+    stored, pixels = manifest.stored_per_photo, manifest.recipe.roi.image_bytes
     expected = [(file, len(own) * stored, fingerprint(own)) for file, own in photos.items() if own]
     if numbers != sorted(numbers) or expected != [(each.file, each.images, each.digest) for each in manifest.shards]:
         return "its shards are not those of its photos"
-    if any(shard.offset + shard.images * pixels > shard.bytes for shard in manifest.shards):
-        return "a shard is too small for its images"
+    for shard in manifest.shards:
+        surroundings_end = (shard.surroundings_offset or 0) + shard.images // stored * manifest.surroundings_bytes
+        if max(shard.offset + shard.images * pixels, surroundings_end) > shard.bytes:
+            return "a shard is too small for its images"
+        if bool(manifest.margin) != bool(shard.surroundings_offset):
+            return "its margin does not fit its shards"
     return None
+
+
+def _complete(source: Source, manifest: Manifest) -> bool:
+    origin = source.synthetic or source.geometry
+    content = source.digest if manifest.format == 1 else source.sample_digest
+    return bool(origin and content) and None not in (source.palm, source.sha256, source.shard, source.roi_digest)

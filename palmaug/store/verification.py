@@ -1,6 +1,5 @@
-"""Checking shards against their manifest: at a glance when a set is opened, and byte by byte on request."""
+"""Checking every byte of a set against its manifest."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -8,32 +7,14 @@ import numpy as np
 from palmaug.errors import PalmaugError
 from palmaug.progress import Progress, silent
 from palmaug.recipe.variants import photo_key
+from palmaug.sources.source import Source
 from palmaug.store.manifest import Manifest, Shard, digest, read_manifest
+from palmaug.store.shard_checks import REMEDY, frame_digest, quick_check
 from palmaug.system.files import StrPath
 
-REMEDY = "delete the shards named and run the same build or rebuild command again, which remakes only those"
 
-
-def glance(folder: Path, shard: Shard) -> str | None:
-    """What is wrong with a shard as far as its size and first bytes tell: it is missing, cut or another one."""
-    path = folder / shard.file
-    if not path.is_file():
-        return "is missing"
-    if (size := path.stat().st_size) != shard.bytes:
-        return f"has {size:,} bytes, not {shard.bytes:,}"
-    with path.open("rb", buffering=0) as file:
-        return None if shard.digest.encode() in file.read(shard.offset) else "is another shard, or its head is damaged"
-
-
-def frame_digest(path: Path, offset: int, pixel_bytes: int) -> str:
-    with path.open("rb") as file:
-        head = file.read(offset)
-        file.seek(pixel_bytes, os.SEEK_CUR)
-        return digest(head + file.read())
-
-
-def verify(set: StrPath, *, progress: Progress = silent) -> Manifest:
-    """Check every byte of every shard against the manifest, and raise `PalmaugError` naming each bad shard."""
+def verify_shards(set: StrPath, progress: Progress = silent) -> Manifest:
+    """The set's manifest, or an error that names each bad shard."""
     from joblib import Parallel, delayed
 
     folder, manifest = Path(set), read_manifest(set)
@@ -50,20 +31,41 @@ def verify(set: StrPath, *, progress: Progress = silent) -> Manifest:
 
 
 def _fault(folder: Path, manifest: Manifest, shard: Shard, members: list[int]) -> str | None:
-    if fault := glance(folder, shard):
+    if fault := quick_check(folder, shard):
         return fault
-    recipe, size = manifest.recipe, manifest.recipe.roi.size
-    if frame_digest(folder / shard.file, shard.offset, shard.images * size**2) != shard.frame_digest:
-        return "is damaged outside its pixels"
-    images = np.empty((recipe.count, size, size), np.uint8)
-    with (folder / shard.file).open("rb") as file:
+    path, recipe = folder / shard.file, manifest.recipe
+    if frame_digest(path, shard.offset, shard.images * recipe.roi.image_bytes) != shard.frame_digest:
+        return "is damaged outside its images"
+    sources = [manifest.sources[index] for index in members if manifest.sources[index].ok]
+    images = np.empty((manifest.stored_per_photo, *recipe.roi.shape), np.uint8)
+    rois = np.empty((len(sources), *recipe.roi.shape), np.uint8)
+    with path.open("rb") as file:
         file.seek(shard.offset)
-        for source in (manifest.sources[index] for index in members if manifest.sources[index].ok):
-            file.readinto(images[: manifest.stored_per_photo].data)
-            if manifest.lazy:
-                from palmaug.augment.render import render_photo
-
-                render_photo(recipe, images[0].copy(), photo_key(manifest.seed, str(source.sha256)), images)
-            if digest(images[0]) != source.roi_digest or digest(images) != source.digest:
+        for source, roi in zip(sources, rois, strict=True):
+            file.readinto(images.data)
+            roi[:] = images[0]
+            if digest(roi) != source.roi_digest or not (manifest.lazy or digest(images) == source.digest):
                 return f"has damaged images of {source.path}"
+    if manifest.lazy and (source_path := _made_differently(path, manifest, shard, sources, rois)):
+        return f"gives other variants of {source_path} than the manifest describes"
     return None
+
+
+def _made_differently(path: Path, plan: Manifest, shard: Shard, sources: list[Source], rois: np.ndarray) -> str | None:
+    """A photo of a lazy shard whose variants come out otherwise on this machine, if there is one."""
+    from palmaug.augment.render import render_photo
+    from palmaug.store.sample_digests import sample_digests
+
+    if plan.format == 1:
+        images = np.empty((plan.recipe.count, *plan.recipe.roi.shape), np.uint8)
+        for source, roi in zip(sources, rois, strict=True):
+            render_photo(plan.recipe, roi, photo_key(plan.seed, str(source.sha256)), images)
+            if digest(images) != source.digest:
+                return source.path
+        return None
+    pictures = rois
+    if shard.surroundings_offset:
+        pixels = np.fromfile(path, np.uint8, len(sources) * plan.surroundings_bytes, offset=shard.surroundings_offset)
+        pictures = pixels.reshape(-1, *plan.recipe.roi.shape_with(plan.margin))
+    pairs = zip(sources, sample_digests(plan, sources, pictures), strict=True)
+    return next((source.path for source, made in pairs if made != source.sample_digest), None)

@@ -1,0 +1,52 @@
+"""Generated palms as sources of a set: their entries in the manifest, and their pictures."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from palmaug.errors import PalmaugError
+from palmaug.recipe.recipes import Synthetic
+from palmaug.sources.scan import MAX_PHOTOS
+from palmaug.sources.source import Source
+from palmaug.store.manifest import Plan
+
+PATH = re.compile(r"generated-([0-9]{6})/([0-9]{1,4})")  # the palm and its capture, both from 1
+
+
+def generated_sources(wanted: Synthetic, seed: int, real: Sequence[Source] = ()) -> list[Source]:
+    """The entries that follow those of the `real` photos."""
+    if len(real) + wanted.palms * wanted.samples > MAX_PHOTOS:
+        raise PalmaugError(
+            f"{wanted.palms:,} generated palms of {wanted.samples} captures and {len(real):,} photos are over the "
+            f"limit of {MAX_PHOTOS:,} for one set; make several sets with different seeds, and open them as one"
+        )
+    palms = [f"generated-{number:06}" for number in range(1, wanted.palms + 1)]
+    if taken := sorted(set(palms) & {source.palm for source in real if source.palm}):
+        raise PalmaugError(f"a palm among the photos is named {taken[0]}, as a generated one will be; rename it")
+    return [_source(palm, capture, seed) for palm in palms for capture in range(1, wanted.samples + 1)]
+
+
+def _source(palm: str, capture: int, seed: int) -> Source:
+    path = f"{palm}/{capture}"
+    sha256 = hashlib.sha256(f"{seed} {path}".encode()).hexdigest()
+    return Source(path=path, sha256=sha256, palm=palm, subject=palm, capture=str(capture), synthetic=True)
+
+
+def draw(plan: Plan, sources: Sequence[Source]) -> np.ndarray:
+    """The pictures of generated sources, shaped as those of the plan's photos. Their surroundings are mirrored."""
+    if not sources:
+        return np.empty(0, np.uint8)
+    from palmaug.synthetic.palms import draw_palms
+
+    palms, captures = np.array([_numbers(source.path) for source in sources]).T
+    rois = draw_palms(plan.seed, palms, captures, plan.recipe.roi.size)
+    pictures = np.pad(rois, [(0, 0), *[(plan.margin, plan.margin)] * 2], "symmetric")
+    return np.repeat(pictures[..., None], 3, axis=3) if plan.recipe.roi.colour else pictures
+
+
+def _numbers(path: str) -> tuple[int, int]:
+    if not (match := PATH.fullmatch(path)):
+        raise PalmaugError(f"the manifest was edited: {path!r} is not the name of a generated palm's capture")
+    return int(match[1]) - 1, int(match[2]) - 1

@@ -1,0 +1,68 @@
+"""What a worker does with one photo file: decode it, and cut its ROI."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from palmaug.errors import PhotoRefused
+from palmaug.recipe.recipes import Input, Roi
+from palmaug.sources.decode import decode
+from palmaug.sources.scan import read_photo
+from palmaug.sources.source import Source
+from palmaug.sources.survey import Survey
+from palmaug.store.manifest import Plan
+
+
+class PhotoFile(NamedTuple):
+    """Where a source lies on this machine. A converted copy has another hash than its source."""
+
+    path: Path
+    sha256: str | None
+
+
+Files = dict[str, PhotoFile]  # by each source's path
+
+
+def files_of(found: Survey) -> Files:
+    return {each.path: PhotoFile(file, each.sha256) for each, file in zip(found.sources, found.files, strict=True)}
+
+
+class Cropped(NamedTuple):
+    """A source with its geometry, the decoded photo and the ROI with its margin; or a skipped source and what exists."""
+
+    source: Source
+    photo: np.ndarray | None = None
+    picture: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Cropper:
+    settings: Roi
+    input: Input
+    white: float | None
+    margin: int = 0
+
+    def decode(self, file: PhotoFile) -> np.ndarray:
+        return decode(read_photo(*file), self.white)
+
+    def crop(self, source: Source, file: PhotoFile) -> Cropped:
+        """A recorded geometry is used as it is."""
+        from palmaug.roi.cropping import cut_upright, locate  # a parent that only hands out tasks needs no Numba
+
+        photo = None
+        try:
+            photo = self.decode(file)
+            geometry = source.geometry
+            if geometry is None:
+                place = locate(photo, self.settings, self.input, source)
+                source, geometry = source.having(**vars(place)), place.geometry
+            hand = source.hand or source.seen_hand
+            return Cropped(source, photo, cut_upright(photo, geometry, self.settings, hand, self.margin))
+        except PhotoRefused as refusal:
+            return Cropped(source.skipped(str(refusal)), photo)
+
+
+def cropper_of(plan: Plan, margin: int = 0) -> Cropper:
+    return Cropper(plan.recipe.roi, plan.input, plan.white, margin)

@@ -1,0 +1,59 @@
+"""Any image of a set: read from its shard, or made from its ROI."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from palmaug.recipe.keys import word
+from palmaug.recipe.recipes import Recipe
+from palmaug.recipe.variants import photo_key
+from palmaug.store.manifest import Manifest
+from palmaug.store.mapped import Mapped
+
+
+class Images:
+    """The set's ROIs with the variants and the border of `recipe`. Photos are counted among those in the set."""
+
+    def __init__(self, folder: Path, manifest: Manifest, recipe: Recipe) -> None:
+        self._folder, self._manifest, self._recipe = folder, manifest, recipe
+        self._mapped = Mapped(folder, manifest)
+        own = manifest.recipe
+        self.stored = not manifest.lazy and (recipe.variants, recipe.roi.border) == (own.variants, own.roi.border)
+        self._keys: np.ndarray | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """No pixels travel: the copy maps the shards for itself."""
+        return Images, (self._folder, self._manifest, self._recipe)
+
+    def keys(self, photos: np.ndarray, salt: int = 0) -> np.ndarray:
+        """What decides these photos' noise and drawn parameters. Each `salt` but 0 gives fresh ones."""
+        if self._keys is None:
+            seed, sources = self._manifest.seed, self._manifest.sources
+            self._keys = np.array([photo_key(seed, str(source.sha256)) for source in sources if source.ok])
+        return word(~self._keys[photos], np.array([salt], np.uint64)) if salt else self._keys[photos]
+
+    def read(self, photos: np.ndarray, variants: np.ndarray, salt: int = 0) -> np.ndarray:
+        """A new uint8 array, (n, size, size) or (n, size, size, 3)."""
+        if (self.stored and not salt) or not variants.any():
+            return self._mapped.gather(photos, variants)
+        from palmaug.augment.render import render
+
+        distinct, which = np.unique(photos, return_inverse=True)
+        surrounded = self._recipe.roi.border == "photo" and self._manifest.margin
+        pictures = self._mapped.surroundings(distinct) if surrounded else self._mapped.gather(distinct, 0)
+        images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
+        render(self._recipe, pictures, self.keys(distinct, salt), which, variants, images)
+        return images
+
+    def one(self, photo: int, variant: int) -> np.ndarray:
+        if self.stored or not variant:
+            return self._mapped.one(photo, variant)
+        return self.read(np.array([photo]), np.array([variant]))[0]
+
+
+def rois_of(folder: Path, manifest: Manifest) -> Callable[[list[int]], np.ndarray]:
+    """A function from indices among the manifest's sources to their ROIs."""
+    mapped, photos = Mapped(folder, manifest), np.array(manifest.photos)
+    return lambda indices: mapped.gather(np.searchsorted(photos, np.array(indices, np.int64)), 0)
