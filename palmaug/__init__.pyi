@@ -14,6 +14,8 @@ from .pipeline.generating import synth as synth
 from .pipeline.rebuilding import rebuild as rebuild
 from .pipeline.roi_files import write_rois as write_rois
 from .quickstart import demo as demo
+from .reports.auditing import Audit as Audit
+from .reports.auditing import audit as audit
 from .reports.contact_sheet import preview as preview
 from .reports.description import info as info
 from .reports.exporting import export as export

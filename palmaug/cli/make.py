@@ -14,20 +14,25 @@ Src = Annotated[Path, Option(metavar="DIR", help="The folder of photos. It is on
 Out = Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")]
 Recipe = Annotated[
     str,
-    Option(metavar="NAME|FILE", help="paper, open-set, robust, originals, zhou2018, tongji, iitd, polyu, or a TOML file."),
+    Option(
+        metavar="NAME|FILE", help="paper, open-set, robust, originals, zhou2018, tongji, iitd, polyu, or a TOML file."
+    ),
 ]
 Layout = Annotated[
-    str | None, Option(metavar="NAME", help="A known database (casia, iitd, tongji, ...) or folders. Default: by the names.")
+    str | None,
+    Option(metavar="NAME", help="A known database (casia, iitd, tongji, ...) or folders. Default: by the names."),
 ]
 Pattern = Annotated[
-    str | None, Option(metavar="TEXT", help="Reads who is who from the paths, as in '{subject}/{hand}_{session}_{capture}'.")
+    str | None,
+    Option(metavar="TEXT", help="Reads who is who from the paths, as in '{subject}/{hand}_{session}_{capture}'."),
 ]
 Labels = Annotated[
     Path | None,
     Option(metavar="CSV", help="A column path, and any of palm, subject, hand, session, capture, part, valleys, skip."),
 ]
 Finder = Annotated[
-    Any, Option(metavar="auto|outline|landmarks", parser=str, help="How hands are found. Default: what suits the photos.")
+    Any,
+    Option(metavar="auto|outline|landmarks", parser=str, help="How hands are found. Default: what suits the photos."),
 ]
 Colour = Annotated[bool, Option("--colour", "--color", help="Keep RGB. Default: grey.")]
 Mirror = Annotated[Any, Option(metavar="left|right", parser=str, help="Mirror these hands into the other side's.")]
@@ -72,13 +77,17 @@ def build(
     protocol: Annotated[
         Any, Option(metavar="NAME", parser=str, help="Of the default split: photo, session, subject, palm or given.")
     ] = None,
-    train_session: Annotated[str | None, Option(metavar="NAME", help="The session that the default split trains on.")] = None,
+    train_session: Annotated[
+        str | None, Option(metavar="NAME", help="The session that the default split trains on.")
+    ] = None,
     seed: Annotated[int, Option(metavar="N", help="Of the variants and the default split.")] = 0,
     lazy: Annotated[bool, Option("--lazy", help="Store the ROIs alone, and make variants when they are read.")] = False,
     reuse: Annotated[
         Path | None, Option(metavar="SET", help="An earlier set, whose crops and parts unchanged photos keep.")
     ] = None,
-    check: Annotated[bool, Option(help="Stop if most of a sample is not the kind of picture that --input says.")] = True,
+    check: Annotated[
+        bool, Option(help="Stop if most of a sample is not the kind of picture that --input says.")
+    ] = True,
     shard_photos: Annotated[int | None, Option(metavar="N", help="Photos a shard. Default: about 128 MiB.")] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -142,7 +151,16 @@ def rebuild(
     from palmaug.cli.summary import describe_set
 
     with bars() as progress:
-        palmaug.rebuild(manifest, src, out, lazy=lazy, allow_missing=allow_missing, jobs=jobs, scheduler=scheduler, progress=progress)
+        palmaug.rebuild(
+            manifest,
+            src,
+            out,
+            lazy=lazy,
+            allow_missing=allow_missing,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
     print(describe_set(out, time.perf_counter() - started))
 
 
@@ -154,7 +172,9 @@ def synth(
     size: Size = None,
     colour: Annotated[bool, Option("--colour", "--color", help="Three equal planes, to go with a colour set.")] = False,
     seed: Annotated[int, Option(metavar="N", help="Another seed gives other palms.")] = 0,
-    lazy: Annotated[bool, Option("--lazy/--stored", help="Make variants when they are read, or store them all.")] = True,
+    lazy: Annotated[
+        bool, Option("--lazy/--stored", help="Make variants when they are read, or store them all.")
+    ] = True,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:

@@ -105,7 +105,9 @@ def _as_planned(planned: Source, made: Source) -> bool:
     return planned.sha256 == made.sha256 and (undecided or _outcome(planned) == _outcome(made))
 
 
-def _make_shards(plan: Plan, src: Path | None, files: Files, out: Path, workers: Workers, progress: Progress) -> Manifest:
+def _make_shards(
+    plan: Plan, src: Path | None, files: Files, out: Path, workers: Workers, progress: Progress
+) -> Manifest:
     members, finished, sources = plan.members(), _finished(out, plan), list(plan.sources)
     shares = {file: [sources[index] for index in indices] for file, indices in members.items() if file not in finished}
     tasks = {

@@ -19,7 +19,6 @@ from palmaug.recipe import recipes
 from palmaug.recipe.recipes import Count, Finder, Hand, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
 from palmaug.reports.review import Round, check_review, write_review
-from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.splits.protocols import protocol_for
 from palmaug.store.folder import earlier, lock_set
@@ -130,13 +129,13 @@ def build(
     select = {"hand": hand, "max_per_palm": max_per_palm, "max_palms": max_palms}
     roi = {"size": size, "finder": finder, "colour": colour or None, "mirror": mirror, "turn": turn}
     split = {"protocol": protocol, "train_session": train_session}
-    settings = recipes.amend(recipes.load(recipe), select=select, roi=roi, split=split)
+    settings = recipes.load(recipe)
+    for section, given in {"select": select, "roi": roi, "split": split}.items():
+        settings = recipes.amend(settings, section, **given)
     seed, input = checked(seed, Seed, "seed"), checked(input, Input | None, "input")  # type: ignore[arg-type]
     shard_photos = checked(shard_photos, Count | None, "shard_photos")  # type: ignore[arg-type]
     check_output(out, src=src)
-    if review:
-        check_output(Path(review), set=out)
-        check_review(review, src)
+    check_review(review, src, out)
 
     found = survey(src, settings.select, input, layout, labels, progress, pattern=pattern)
     plan = _plan(found, settings, seed, input or "raw", lazy)
@@ -153,19 +152,22 @@ def build(
         no_check=not check,
     )  # fmt: skip
     this_round = Round(
-        command="build", options=options, src=src, out=out, roi=settings.roi, input=plan.input, labels=labels, rois=None
-    )
+        command="build", options=options, src=src, out=out, roi=settings.roi, input=plan.input, labels=labels,
+        white=plan.white, rois=None,
+    )  # fmt: skip
     with lock_set(out), Workers(jobs, scheduler, len(plan.members())) as workers:
         if not begun:
             trial = try_sample(cropper_of(plan), plan.sources, src, files, workers)
             if check and trial.objection:
                 if review:
-                    write_review(Path(review), trial.sources, found.files, this_round)
+                    stopped = replace(this_round, notes=[str(trial.objection)])
+                    write_review(Path(review), trial.sources, found.files, stopped)
                 raise trial.objection
             plan = _with_finder(plan, trial)
         manifest = assemble(plan, src, files, out, workers, progress, lambda made: second_look(made, out, files))
     if review:
-        write_review(Path(review), manifest.sources, found.files, replace(this_round, rois=rois_of(out, manifest)))
+        this_round = replace(this_round, rois=rois_of(out, manifest), notes=manifest.notes)
+        write_review(Path(review), manifest.sources, found.files, this_round)
     return manifest
 
 

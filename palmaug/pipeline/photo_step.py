@@ -30,7 +30,7 @@ def files_of(found: Survey) -> Files:
 
 
 class Cropped(NamedTuple):
-    """A source with its geometry, the decoded photo and the ROI with its margin; or a skipped source and what exists."""
+    """A source with its geometry, the decoded photo and the ROI with its margin. A skipped source has no ROI."""
 
     source: Source
     photo: np.ndarray | None = None

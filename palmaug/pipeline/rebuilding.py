@@ -72,7 +72,9 @@ def rebuild(
     protocol_for(plan.sources, plan.recipe.split)
     wanted = [source for source in plan.sources if source.ok and not source.synthetic]
     if wanted and not folder:
-        raise PalmaugError(f"the manifest's set has {counted(len(wanted), 'real photo')}; say where they are with --src")
+        raise PalmaugError(
+            f"the manifest's set has {counted(len(wanted), 'real photo')}; say where they are with --src"
+        )
     if folder:
         check_outside(out, folder)
     with lock_set(out), Workers(jobs, scheduler, len(plan.members())) as workers:
@@ -91,7 +93,9 @@ def _locate(
     """The file of each photo that can be found, and the photos for which a file of like name gives another ROI."""
     paths = find_photos(src)
     hashes = hash_files(list(paths.values()), progress)
-    here = {name: PhotoFile(paths[name], each) for name, each in zip(paths, hashes, strict=True) if isinstance(each, str)}
+    here = {
+        name: PhotoFile(paths[name], each) for name, each in zip(paths, hashes, strict=True) if isinstance(each, str)
+    }
     by_content = {file.sha256: file for file in here.values()}
     files = {source.path: by_content[source.sha256] for source in wanted if source.sha256 in by_content}
 

@@ -28,7 +28,9 @@ def reusing(plan: Plan, earlier_set: Path) -> Plan:
         if source.ok and not source.synthetic and source.sha256 in known:
             before, part = known[source.sha256]
             if same_search and (source.valleys, source.ordered) == (before.valleys, before.ordered):
-                source = source.having(geometry=before.geometry, confidence=before.confidence, seen_hand=before.seen_hand)
+                source = source.having(
+                    geometry=before.geometry, confidence=before.confidence, seen_hand=before.seen_hand
+                )
             if same_rule and same_identity(before, source, ("palm", "subject", "session", "part")):
                 source = source.having(kept_part=part)
         sources.append(source)

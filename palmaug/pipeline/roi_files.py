@@ -82,10 +82,10 @@ def write_rois(
     """
     src, out, labels = Path(src), Path(out).absolute(), Path(labels) if labels else None
     roi = {"size": size, "finder": finder, "colour": colour or None, "mirror": mirror, "turn": turn}
-    settings = recipes.amend(recipes.load(recipe), roi=roi)
+    settings = recipes.amend(recipes.load(recipe), "roi", **roi)
     check_output(out, src=src)
     check_empty(out)
-    check_review(review, src)
+    check_review(review, src, out)
     found = survey(src, settings.select, "raw", layout, labels, progress, need_palms=False, pattern=pattern)
     files, tasks = files_of(found), -(-len(found.sources) // TASK_PHOTOS)
 
@@ -102,7 +102,7 @@ def write_rois(
     if review:
         this_round = Round(
             command="roi", options=arguments(recipe, layout=layout, pattern=pattern, **roi), src=src, out=out,
-            roi=settings.roi, input="raw", labels=labels,
+            roi=settings.roi, input="raw", labels=labels, white=found.white, notes=notes,
             rois=lambda indices: np.array([Image.open(out / names[index]) for index in indices], np.uint8),
         )  # fmt: skip
         write_review(Path(review), sources, found.files, this_round)

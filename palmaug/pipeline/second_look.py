@@ -8,10 +8,12 @@ import numpy as np
 
 from palmaug.errors import PalmaugError, counted, some
 from palmaug.pipeline.photo_step import Cropper, Files, cropper_of
+from palmaug.reports.auditing import check_labels
 from palmaug.sources.copies import join_copies
 from palmaug.sources.source import Source
 from palmaug.sources.survey import by_palm
 from palmaug.store.folder import as_own_palm
+from palmaug.store.images import rois_of
 from palmaug.store.manifest import Manifest, Plan, palms_of
 from palmaug.store.shard import read_thumbnails
 
@@ -22,6 +24,7 @@ def second_look(manifest: Manifest, out: Path, files: Files) -> Plan:
     """The plan of the set in `out` as it should be, with notes on what was found."""
     real = [source for source in manifest.sources if not source.synthetic]
     sources, notes = revised_sources(real, _thumbnails(manifest, out), cropper_of(manifest), files)
+    notes += check_labels(sources, rois_of(out, manifest))
     sources += manifest.sources[len(real) :]
     labels: dict[str | None, int] = {palm: label for label, palm in enumerate(palms_of(sources))}
     labelled = tuple(source.having(label=labels[source.palm] if source.ok else None) for source in sources)

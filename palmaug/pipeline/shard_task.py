@@ -13,9 +13,9 @@ from palmaug.recipe.variants import photo_key
 from palmaug.sources.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan, digest
-from palmaug.system.pixel_writer import PixelWriter
 from palmaug.store.shard import SURROUNDINGS, THUMBNAILS
 from palmaug.system.files import cannot_write, partial_name
+from palmaug.system.pixel_writer import PixelWriter
 
 
 class Written(NamedTuple):

@@ -127,15 +127,12 @@ def parse(table: dict[str, Any]) -> Recipe:
     return checked(table, Recipe, "recipe")
 
 
-def amend(recipe: Recipe, section: str | None = None, **settings: Any) -> Recipe:
-    """The recipe with those of `settings` that are not None put into one of its sections.
-
-    Without a `section`, each keyword names one and gives a dict of its settings.
-    """
+def amend(recipe: Recipe, section: str, **settings: object) -> Recipe:
+    """The recipe with those of `settings` that are not None put into one of its sections."""
     table = msgspec.to_builtins(recipe)
-    for name, values in ({section: settings} if section else settings).items():
-        given = {key: value for key, value in values.items() if value is not None}
-        table[name].update({key: value.item() if isinstance(value, np.generic) else value for key, value in given.items()})
+    for name, value in settings.items():
+        if value is not None:
+            table[section][name] = value.item() if isinstance(value, np.generic) else value
     return checked(_any_case(table), Recipe, "option")
 
 

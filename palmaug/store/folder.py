@@ -39,9 +39,7 @@ def earlier(out: Path, plan: Plan) -> Plan | None:
 def _settings_differ(old: Plan, new: Plan) -> list[str]:
     def settings(plan: Plan) -> dict[str, object]:
         recipe = msgspec.to_builtins(plan.recipe)
-        sections = {
-            f"{part}.{key}": value for part in SECTIONS for key, value in recipe[part].items()
-        }
+        sections = {f"{part}.{key}": value for part in SECTIONS for key, value in recipe[part].items()}
         return {"seed": plan.seed, "input": plan.input, "lazy": plan.lazy, **sections}
 
     there, here = settings(old) | {"roi.finder": old.finder}, settings(new) | {"roi.finder": new.finder}

@@ -17,8 +17,8 @@ import numpy as np
 from palmaug.errors import PalmaugError
 from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan, Shard, fingerprint
-from palmaug.system.pixel_writer import BLOCK
 from palmaug.store.shard_checks import frame_digest
+from palmaug.system.pixel_writer import BLOCK
 
 SURROUNDINGS, THUMBNAILS = "surroundings", "thumbnails"
 
