@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from unicodedata import normalize
 
 from msgspec import structs
 
@@ -34,21 +35,22 @@ def by_labels(rows: Mapping[str, Row], paths: Sequence[str]) -> Reading:
 
 def corrected(reading: Reading, rows: Mapping[str, Row]) -> Reading:
     """The reading with each row's cells in place of what the names tell."""
-    identities, left_out = dict(reading.identities), dict(reading.left_out)
+    identities, left_out, notes = dict(reading.identities), dict(reading.left_out), list(reading.notes)
     identities |= {path: _with_cells(identities[path], row) for path, row in rows.items() if path in identities}
     identities = settled(parts_apart(identities))
     if moves := {path: row for path, row in rows.items() if row.new_palm}:
-        palms = {each.palm: each for each in identities.values()}
+        palms = {normalize("NFC", str(each.palm)): each for each in identities.values()}
         for path, row in moves.items():
-            identities[path] = _moved(
-                identities.get(path) or _with_cells(Identity(), row), row, palms.get(row.new_palm)
-            )
+            before = identities.get(path) or _with_cells(Identity(), row)
+            identities[path] = _moved(before, row, palms.get(str(row.new_palm)))
             left_out.pop(path, None)
+        if new := sorted({str(row.new_palm) for row in moves.values()} - palms.keys()):
+            notes.append(f"the labels file adds {counted(len(new), 'palm')}: {some(new)}")
         identities = settled(identities)
     if rows or reading.layout not in LAYOUTS:  # PolyU's palms 01 and 001 are of two releases
         check_spellings({path: each for path, each in identities.items() if path not in rows or not rows[path].skip})
     left_out |= {path: row.skip for path, row in rows.items() if row.skip}
-    return replace(reading, identities=identities, left_out=left_out)
+    return replace(reading, identities=identities, left_out=left_out, notes=notes)
 
 
 def idle_rows(rows: Mapping[str, Row], reading: Reading, sources: Sequence[Source], cropped: bool) -> list[str]:
@@ -81,11 +83,14 @@ def _with_cells(identity: Identity, row: Row) -> Identity:
 
 
 def _moved(identity: Identity, row: Row, target: Identity | None) -> Identity:
-    if identity.palm == row.new_palm:
+    """`target` is a photo of the new palm, if that has any."""
+    if target is None:
+        hand = row.hand or hand_in(str(row.new_palm)) or identity.hand
+        target = Identity(palm=row.new_palm, subject=identity.subject, hand=hand)
+    if identity.palm == target.palm:
         return identity
-    subject = target.subject if target else identity.subject
-    hand = target.hand if target else row.hand or hand_in(str(row.new_palm)) or identity.hand
-    return structs.replace(identity, palm=row.new_palm, subject=subject, hand=hand, **_own_capture(identity, row))
+    capture = _own_capture(identity, row)
+    return structs.replace(identity, palm=target.palm, subject=target.subject, hand=target.hand, **capture)
 
 
 def _own_capture(identity: Identity, row: Row) -> dict[str, str]:

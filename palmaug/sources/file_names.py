@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from palmaug.errors import some
 from palmaug.recipe.recipes import Hand
 from palmaug.sources.reading import NoIdentities
-from palmaug.sources.words import BAND_WORD, HAND_WORD, OCCASION_WORD, SESSION_WORD, hand_in, spelling, without
+from palmaug.sources.words import BAND_WORD, HAND_WORD, OCCASION_WORD, PART_WORD, SESSION_WORD, hand_in, spelling, without
 
 NEARLY_ALL = 0.9
 COUNTED = re.compile(r"(.*[^0-9])[0-9]+\)?")  # a head, and a number that counts the photos
@@ -27,15 +27,17 @@ def hands_told(stems: Mapping[str, str], customary: bool) -> dict[str, Hand | No
     return hands if customary or mostly_hands(list(stems.values())) or {"left", "right"} <= spelt_out else {}
 
 
-def sessions_and_bands(stems: Mapping[str, str]) -> dict[str, dict[str, str]]:
-    """The capture that each name in one folder tells, with the session and band where a known word gives them."""
-    bands = {path: match[0] for path, stem in stems.items() if (match := BAND_WORD.search(stem))}
+def fields_told(stems: Mapping[str, str]) -> dict[str, dict[str, str]]:
+    """The capture that each name in one folder tells, with the session, band and part where known words give them."""
     fields = {path: {"capture": stem} for path, stem in stems.items()}  # so a.jpg and a.png are never parted
-    if len(set(bands.values())) > 1:
-        fields |= {path: {"capture": without(BAND_WORD, stems[path]) or "1", "band": bands[path]} for path in bands}
-    for path, stem in stems.items():
-        if match := SESSION_WORD.search(stem):
-            fields[path]["session"] = match[1]
+    for field, word, least in (("session", SESSION_WORD, 1), ("band", BAND_WORD, 2), ("part", PART_WORD, 2)):
+        found = {path: match[0] for path, stem in stems.items() if (match := word.search(stem))}
+        if len(set(found.values())) >= least:  # a lone `test.jpg` or `green.jpg` means something else
+            for path, text in found.items():
+                fields[path][field] = text
+    for path, own in fields.items():
+        if "band" in own:
+            own["capture"] = without(BAND_WORD, stems[path]) or "1"
     return fields
 
 
@@ -71,6 +73,6 @@ def _series(heads: Sequence[str]) -> set[str]:
 
 
 def _unknown_words(head: str) -> list[str]:
-    for known in (HAND_WORD, BAND_WORD, OCCASION_WORD):
+    for known in (HAND_WORD, BAND_WORD, PART_WORD, OCCASION_WORD):
         head = known.sub(" ", head)
     return [word for word in re.findall(r"\w+", spelling(head)) if not CAMERA_WORD.fullmatch(word)]

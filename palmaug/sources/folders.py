@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from palmaug.sources.file_names import check_heads, hands_told, mostly_hands, sessions_and_bands
+from palmaug.sources.file_names import check_heads, hands_told, mostly_hands, fields_told
 from palmaug.sources.names import Folders, folders_of, held_out_gallery, stem_of, told_by
 from palmaug.sources.reading import NoIdentities, Reading, first_clash, grouped, identity_of, one_name_or_two
 from palmaug.sources.source import Identity
@@ -15,7 +15,6 @@ from palmaug.sources.words import (
     OCCASION_WORD,
     field_of,
     hand_in,
-    hand_of,
     spelling,
     without,
 )
@@ -40,36 +39,40 @@ def by_folder(paths: Sequence[str], insist: bool) -> Reading:
     folders = {path: folders_of(path) for path in paths if "/" in path}
     if 2 * len(folders) <= len(paths) or (len(set(folders.values())) == 1 and not insist):
         raise NoIdentities(f"the photos lie in one folder, and their names ({paths[0]}) are those of no known layout")
-    folders = _unwrapped(folders)
-    galleries = held_out_gallery(set(folders.values()))
-    homes = {each: _home(each, galleries) for each in sorted(set(folders.values()))}
-    for each, home in homes.items():
-        if not (home.palm_names if insist else _who(home)):
-            raise NoIdentities(f"the folder {'/'.join(each)}/ names no palm")
     stems: dict[Folders, dict[str, str]] = defaultdict(dict)
-    for path, each in folders.items():
+    for path, each in _unwrapped(folders).items():
         stems[each][path] = stem_of(path)
+    homes = _homes(stems, insist)
     notes = []
     if not insist:
         _check_levels(homes)
         _check_numbered(sorted({"/".join(home.palm_names) for home in homes.values()}))
-        notes = check_heads([list(own.values()) for own in stems.values()])
+        notes = check_heads([list(stems[each].values()) for each in homes])
 
     # An L or R counts as a hand where that is the custom of the set; in `Anna L` beside `Bob K` it is an initial.
     in_folders = mostly_hands([home.palm_names[-1] for home in homes.values() if "hand" not in home.told])
     in_files = mostly_hands([stem for own in stems.values() for stem in own.values()])
-    reading = Reading(FOLDERS, {}, dict.fromkeys(paths, "no palm: it lies in no palm's folder"), notes)
+    identities: dict[str, Identity] = {}
+    left_out = dict.fromkeys(paths, "no palm: it lies in no palm's folder")
     for each, home in homes.items():
-        for path, outcome in _read(home, stems[each], in_folders, in_files).items():
-            if isinstance(outcome, str):
-                reading.left_out[path] = outcome
-            else:
-                reading.identities[path] = outcome
-                del reading.left_out[path]
-    named = [each for each in reading.identities.values() if each.subject]
-    if clash := first_clash(((each.subject, each.hand), str(each.palm)) for each in named):  # anna_left, anna/left
-        raise one_name_or_two(*clash[1:])
-    return reading
+        identities |= _read(home, stems[each], in_folders, in_files)
+    left_out |= (doubts := _hands_in_doubt(identities, in_files))
+    identities = {path: each for path, each in identities.items() if path not in doubts}
+    if clash := first_clash(((each.subject, each.hand), str(each.palm)) for each in identities.values() if each.subject):
+        raise one_name_or_two(*clash[1:])  # as `anna-left` and `left_anna`
+    return Reading(FOLDERS, identities, {path: left_out[path] for path in paths if path not in identities}, notes)
+
+
+def _homes(stems: Mapping[Folders, Mapping[str, str]], insist: bool) -> dict[Folders, Home]:
+    """The palms' folders. A few photos may lie loose above them, as in `train/`; any other folder must name a palm."""
+    galleries = held_out_gallery(stems)
+    homes = {each: _home(each, galleries) for each in sorted(stems)}
+    named = {each: home for each, home in homes.items() if (home.palm_names if insist else _who(home))}
+    above = {each[:depth] for each in named for depth in range(len(each))}
+    few = 2 * sum(len(stems[each]) for each in named) > sum(map(len, stems.values()))
+    if nameless := [each for each in homes if each not in named and not (few and each in above)]:
+        raise NoIdentities(f"the folder {'/'.join(nameless[0])}/ names no palm")
+    return named
 
 
 def _unwrapped(folders: dict[str, Folders]) -> dict[str, Folders]:
@@ -117,26 +120,30 @@ def _check_numbered(names: Sequence[str]) -> None:
         raise NoIdentities(f"the folders {one}/ and {other}/ may hold one palm or two")
 
 
-def _read(home: Home, stems: Mapping[str, str], in_folders: bool, in_files: bool) -> dict[str, Identity | str]:
-    """Each photo's identity, or the reason why it has none."""
-    name, last = "/".join(home.palm_names), home.palm_names[-1]
-    hands = hands_told(stems, in_files)
+def _read(home: Home, stems: Mapping[str, str], in_folders: bool, in_files: bool) -> dict[str, Identity]:
+    name, hands = "/".join(home.palm_names), hands_told(stems, in_files)
     both = {"left", "right"} <= set(hands.values())
     session = told_by(folders_of(min(stems))).get("session")  # also from a folder that wraps them all
     fields = home.told | ({"session": session} if session else {})
     if "hand" in fields:
         fields["subject"] = name
-    elif hand := hand_in(last, initials=in_folders and not both):  # such as 001_left
+    elif hand := hand_in(home.palm_names[-1], initials=in_folders and not both):  # such as 001_left
         fields |= {"palm": name, "subject": without(HAND_WORD, name), "hand": hand}
-    else:
-        fields["subject" if hands else "palm"] = name
+    identities = {}
+    for path, own in fields_told(stems).items():
+        if "hand" not in fields:
+            own |= {"subject": name, "hand": hand} if (hand := hands.get(path)) else {"palm": name}
+        identities[path] = identity_of(own | fields)
+    return identities
 
-    outcomes: dict[str, Identity | str] = {}
-    for path, own in sessions_and_bands(stems).items():
-        if "hand" in fields and hand_in(stems[path], initials=in_files) not in (None, hand_of(fields["hand"])):
-            outcomes[path] = "no palm: its folder names one hand, and its own name the other"
-        elif "hand" not in fields and hands and not hands[path]:
-            outcomes[path] = "no palm: the other names in its folder tell the hand, and this one does not"
-        else:
-            outcomes[path] = identity_of({"hand": hands.get(path) or "", **own, **fields})
-    return outcomes
+
+def _hands_in_doubt(identities: Mapping[str, Identity], in_files: bool) -> dict[str, str]:
+    """The photos that may show either of a person's hands, with the reason."""
+    people = {each.subject for each in identities.values() if each.hand}
+    doubts = {}
+    for path, each in identities.items():
+        if not each.hand and each.palm in people:
+            doubts[path] = "no palm: its path tells no hand, as those of this person's other photos do"
+        elif each.hand and hand_in(stem_of(path), initials=in_files) not in (None, each.hand):
+            doubts[path] = "no palm: its folder names one hand, and its own name the other"
+    return doubts

@@ -73,7 +73,10 @@ def settled(identities: Mapping[str, Identity]) -> dict[str, Identity]:
     """Give each palm one hand and one person, and refuse names that leave a palm in doubt."""
     palms = {(each.palm, each.subject, each.hand) for each in identities.values() if each.palm}
     if clash := first_clash(sorted((palm, subject) for palm, subject, _ in palms if subject)):
-        raise PalmaugError(f"palm {clash[0]!r} has several subjects; give each person's palms their own names")
+        raise PalmaugError(
+            f"palm {clash[0]!r} has several subjects, {clash[1]!r} and {clash[2]!r}; "
+            "spell them alike, or give each person's palms their own names"
+        )
     subjects = {palm: subject for palm, subject, _ in palms if subject}
     hands = grouped((palm, hand) for palm, _, hand in palms)
     both = sorted(palm for palm, own in hands.items() if {"left", "right"} <= own)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from palmaug.sources.names import told_by
 from palmaug.sources.reading import Reading, first_clash
@@ -63,10 +63,11 @@ def _read_list(file: Path, folder: str, paths: Sequence[str]) -> dict[str, Sourc
 
 def _photos(file: Path) -> dict[str, Source]:
     """The photo from which each picture was made. A file of this name that some other program wrote lists none."""
-    with file.open("rb") as stream:
-        if not re.match(rb'[^"]{0,9}"(crops|files)"', stream.read(32)):
-            return {}
+    what = "the list of pictures"
+    outline: object = read_json(file, dict[str, Raw] | list[Raw], what)  # type: ignore[arg-type]
+    if not isinstance(outline, dict) or not outline.keys() & {"files", "crops"}:
+        return {}
     if file.name == EXPORT:
-        return read_json(file, _Export, "the export's list").files
-    rois = read_json(file, _Rois, "the list of crops")
+        return read_json(file, _Export, what).files
+    rois = read_json(file, _Rois, what)
     return {rois.crops[source.path]: source for source in rois.sources if source.path in rois.crops}

@@ -32,6 +32,7 @@ PART = rf"(?:{'|'.join(PARTS)})(?:[ _-]?(?:set|{_THINGS}))?"
 
 HAND_WORD = re.compile(rf"(?:(?<!{_LETTER}){HAND}|(?-i:(?<=[a-z])(?:Left|Right)))(?!{_LETTER})", re.IGNORECASE)
 BAND_WORD = re.compile(rf"(?<!{_LETTER})(?:multispectral[ _-]?(?:{_BANDS}|[rgbi])|{_BANDS})(?!{_LETTER})", re.I)
+PART_WORD = re.compile(rf"(?<!{_LETTER}){PART}(?!{_LETTER})", re.IGNORECASE)
 SESSION_WORD = re.compile(r"session[ _-]?([0-9]+)", re.IGNORECASE)
 OCCASION_WORD = re.compile(rf"(?<!{_LETTER})(?:{_OCCASIONS})(?!{_LETTER})", re.IGNORECASE)  # when or how, never who
 FILLER = re.compile(rf"(?:(?:{'|'.join(PARTS)}|session|set|part)[ _-]?\d*|{_THINGS})(?:[ _-]?(?:set|{_THINGS}))?", re.I)

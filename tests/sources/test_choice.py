@@ -86,6 +86,17 @@ def test_strays_among_named_hands_are_reported(tmp_path):
     assert [source.path for source in found.sources if not source.ok] == ["anna_left/right.jpg", "bob/consent.png"]
 
 
+@pytest.mark.parametrize("stray", ["train/cover.png", "train/bob/consent.png"])
+def test_strays_above_the_palms_folders_are_reported(stray, tmp_path):
+    found = look(tmp_path, [*every("{}/{}/{}/1.jpg", ("train", "test"), PEOPLE, HANDS), stray])
+    assert [source.path for source in found.sources if not source.ok] == [stray]
+
+
+def test_parts_and_sessions_in_the_files_names(tmp_path):
+    found = look(tmp_path, [*every("anna/{}.jpg", ("test_session2", "train_session1")), "bob/test.jpg"])
+    assert [(each.part, each.session) for each in found.sources] == [("test", "2"), ("train", "1"), (None, None)]
+
+
 @pytest.mark.parametrize(
     "names",
     [

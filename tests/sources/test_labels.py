@@ -140,7 +140,8 @@ def test_photos_are_moved_and_skipped_while_the_rest_keep_their_palms(tmp_path):
     moved, skipped, bobs, *_, loose = found.sources
     assert (moved.palm, moved.subject, loose.palm, loose.ok) == ("bob_left", "bob", "=new", True)
     assert moved.capture != bobs.capture
-    assert (skipped.reason, found.notes) == ("left out by the labels file: its row says skip", [])
+    assert skipped.reason == "left out by the labels file: its row says skip"
+    assert found.notes == ["the labels file adds 1 palm: =new"]
 
 
 def test_skipping_a_stray_folder_removes_the_doubt_that_it_causes(tmp_path):
