@@ -7,7 +7,16 @@ from collections.abc import Mapping, Sequence
 from palmaug.errors import some
 from palmaug.recipe.recipes import Hand
 from palmaug.sources.reading import NoIdentities
-from palmaug.sources.words import BAND_WORD, HAND_WORD, OCCASION_WORD, PART_WORD, SESSION_WORD, hand_in, spelling, without
+from palmaug.sources.words import (
+    BAND_WORD,
+    HAND_WORD,
+    OCCASION_WORD,
+    PART_WORD,
+    SESSION_WORD,
+    hand_in,
+    spelling,
+    without,
+)
 
 NEARLY_ALL = 0.9
 COUNTED = re.compile(r"(.*[^0-9])[0-9]+\)?")  # a head, and a number that counts the photos

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from palmaug.sources.file_names import check_heads, hands_told, mostly_hands, fields_told
+from palmaug.sources.file_names import check_heads, fields_told, hands_told, mostly_hands
 from palmaug.sources.names import Folders, folders_of, held_out_gallery, stem_of, told_by
 from palmaug.sources.reading import NoIdentities, Reading, first_clash, grouped, identity_of, one_name_or_two
 from palmaug.sources.source import Identity
@@ -58,7 +58,9 @@ def by_folder(paths: Sequence[str], insist: bool) -> Reading:
         identities |= _read(home, stems[each], in_folders, in_files)
     left_out |= (doubts := _hands_in_doubt(identities, in_files))
     identities = {path: each for path, each in identities.items() if path not in doubts}
-    if clash := first_clash(((each.subject, each.hand), str(each.palm)) for each in identities.values() if each.subject):
+    if clash := first_clash(
+        ((each.subject, each.hand), str(each.palm)) for each in identities.values() if each.subject
+    ):
         raise one_name_or_two(*clash[1:])  # as `anna-left` and `left_anna`
     return Reading(FOLDERS, identities, {path: left_out[path] for path in paths if path not in identities}, notes)
 

@@ -5,12 +5,14 @@ import json
 import shutil
 
 import pytest
+from helpers import write_crops
 from hypothesis import given
 from hypothesis import strategies as st
-from sources.looking import distinct, every, look
+from sources.looking import PEOPLE, distinct, every, look
 
 import palmaug
 from palmaug import PalmaugError
+from palmaug.recipe.recipes import parse
 from palmaug.sources.side_files import by_side_files
 
 FIELDS = ("palm", "subject", "hand", "session", "capture", "band")
@@ -29,19 +31,24 @@ def test_crops_have_the_identities_and_the_split_of_their_photos(photos, tmp_pat
     sets = {}
     for name, input in (("src", "raw"), ("all", "roi")):
         palmaug.build(tmp_path / name, tmp_path / f"{name}-set", "originals", input=input, size=32, jobs=1)
-        (split,) = palmaug.split(tmp_path / f"{name}-set", "photo", name="drawn"),
+        split = palmaug.split(tmp_path / f"{name}-set", "photo", name="drawn")
         sources = palmaug.open(tmp_path / f"{name}-set").manifest.sources
         sets[name] = [identities(sources[index] for index in part) for part in (split.train, split.val, split.test)]
     assert sets["all"] == sets["src"]
     assert sum(map(len, sets["all"])) == len(names)
 
 
-def test_an_export_keeps_its_palms_and_parts_and_its_variants_are_copies(shards, tmp_path):
-    palmaug.export(shards, tmp_path / "out", families=["original", "sharpen"])
+def test_an_export_keeps_its_palms_and_parts_and_its_variants_are_copies(tmp_path):
+    src = write_crops(tmp_path / "src", every("{}/{}.png", PEOPLE, range(8)))
+    recipe = parse(
+        {"roi": {"size": 16}, "variants": [{"family": "gaussian", "sigma_levels": {"from": 5, "to": 10, "step": 5}}]}
+    )
+    palmaug.build(src, tmp_path / "set", recipe, input="roi", jobs=1)
+    palmaug.export(tmp_path / "set", tmp_path / "out", variants=True)
     found = look(tmp_path / "out")
-    assert distinct(found, "palm") == {f"palm-00{palm}" for palm in range(1, 5)}
+    assert distinct(found, "palm") == set(PEOPLE)
     assert all(source.path.startswith(f"{source.part}/") for source in found.sources)
-    assert len({source.copy_of or source.path for source in found.sources}) == 32 < len(found.sources)
+    assert len({source.copy_of or source.path for source in found.sources}) == 24 < len(found.sources)
 
 
 @pytest.mark.parametrize("content", ["[1]", '{"images": []}'])
