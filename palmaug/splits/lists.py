@@ -54,12 +54,16 @@ def match(entries: Sequence[Entry], sources: Sequence[Source]) -> tuple[dict[int
     for path in real:
         by_stem.setdefault(SUFFIX.sub("", path), []).append(path)
     paths, stems = PathIndex(list(real)), PathIndex(list(by_stem))
+    contents = {entry.sha256 for entry in entries}
 
     named: dict[int, Entry] = {}
     unmatched = 0
     for entry in entries:
-        fits = by_content.get(entry.sha256) or paths.fit(entry.path).photos
-        fits = fits or [path for stem in stems.fit(SUFFIX.sub("", entry.path)).photos for path in by_stem[stem]]
+        if not (fits := by_content.get(entry.sha256)):
+            stem = SUFFIX.sub("", entry.path)
+            alike = paths.fit(entry.path).photos or [path for each in stems.fit(stem).photos for path in by_stem[each]]
+            # A photo that is listed by its content may since have been given this entry's name.
+            fits = [path for path in alike if not (entry.sha256 and sources[real[path]].sha256 in contents)]
         if len(fits) > 1:
             raise PalmaugError(f"{entry.place}: {entry.path!r} fits several photos ({some(fits, 2)}); add its folders")
         if not (fits and sources[real[fits[0]]].ok):

@@ -64,11 +64,11 @@ def _folders_around(out: Path) -> list[Path]:
 
 
 def _holds(folder: Path, photo: Photo) -> bool:
-    file = folder / photo.path
+    file = folder / os.fsdecode(photo.path.encode("utf-8", "surrogateescape"))  # in any locale
     try:
         if not (file.is_relative_to(folder) and file.is_file()):  # on Windows, a path may name another drive
             return False
         with file.open("rb") as content:
             return hashlib.file_digest(content, "sha256").hexdigest() == photo.sha256
-    except (OSError, UnicodeError):
+    except OSError:
         return False

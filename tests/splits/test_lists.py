@@ -63,11 +63,13 @@ def test_an_earlier_sets_parts_follow_its_photos_even_if_renamed(build, parts, t
     for n in reversed(range(4)):
         (src / f"Zoë b/{n}.png").rename(src / f"Zoë b/{n + 1}.png")
     Image.fromarray(texture(16, seed=99)).save(src / "Zoë b/0.png")  # a new photo under an old one's name
+    (src / "=1+1/1.png").replace(src / "=1+1/0.png")  # and an old one under the name of one that is gone
     new = build([], name="new", seed=1)
     for name, origin in [("default", old), ("other", old / "splits/other.json")]:
         palmaug.split(new, name=f"as-{name}", from_=origin)
-        moved = {f"Zoë b/{n}.png": f"Zoë b/{n + 1}.png" for n in range(4)}
-        assert parts(new, f"as-{name}") == {moved.get(path, path): part for path, part in parts(old, name).items()}
+        moved = {f"Zoë b/{n}.png": f"Zoë b/{n + 1}.png" for n in range(4)} | {"=1+1/1.png": "=1+1/0.png"}
+        expected = {moved.get(path, path): part for path, part in parts(old, name).items() if path != "=1+1/0.png"}
+        assert parts(new, f"as-{name}") == expected
 
 
 @pytest.mark.parametrize(
