@@ -12,7 +12,7 @@ from palmaug.splits.notes import split_notes
 from palmaug.splits.sizes import PAPER_TEST_SHARE, sizes
 from palmaug.splits.split_files import Split, read_split, split_names
 from palmaug.store.manifest import Manifest, read_manifest
-from palmaug.store.mapped import check_shards
+from palmaug.store.shard_checks import check_shards
 from palmaug.system.files import StrPath
 
 

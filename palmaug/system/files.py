@@ -14,7 +14,7 @@ from palmaug.errors import PalmaugError
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
 
-MAX_JSON_BYTES = 256 << 20
+MAX_JSON_BYTES = 1 << 30
 PARTIAL = ".palmaug-partial"  # ends the name of whatever is still being written
 
 

@@ -2,14 +2,18 @@
 
 import _thread
 import contextlib
+import os
 import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 # Unless a program handles them, these end Python at once, with no `finally` run. Windows has no SIGHUP.
 TERMINATING = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
 RESEND_SECONDS = 0.01
+
+_replaced: list[tuple[int, Any]] = []  # signals and their earlier handlers
 
 
 class Terminated(SystemExit):
@@ -54,9 +58,23 @@ def resend_dropped_signal(dropped: "sys.UnraisableHookArgs") -> None:
 
 @contextlib.contextmanager
 def _handled(numbers: Iterable[int], handler: Callable[[int, object], None]) -> Iterator[None]:
-    with contextlib.ExitStack() as restore:
-        if threading.current_thread() is threading.main_thread():  # no other thread may set a handler, or runs one
-            for number in numbers:
-                if signal.getsignal(number) not in (signal.SIG_IGN, None):  # None: set from C, so it cannot be put back
-                    restore.callback(signal.signal, number, signal.signal(number, handler))
+    if threading.current_thread() is not threading.main_thread():  # no other thread may set a handler, or runs one
         yield
+        return
+    depth = len(_replaced)
+    try:
+        for number in numbers:
+            if signal.getsignal(number) not in (signal.SIG_IGN, None):  # None: set from C, so it cannot be put back
+                _replaced.append((number, signal.signal(number, handler)))
+        yield
+    finally:
+        _restore(depth)
+
+
+def _restore(depth: int = 0) -> None:
+    while len(_replaced) > depth:
+        signal.signal(*_replaced.pop())
+
+
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_restore)  # a forked worker must die when its pool terminates it

@@ -1,12 +1,15 @@
+import multiprocessing
 import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
 from palmaug import PalmaugError
 from palmaug.system.folders import LOCK, check_space, lock_folder, new_folder
+from palmaug.system.signals import uninterrupted
 
 WRITER = """
 import sys, time, pathlib
@@ -68,6 +71,19 @@ def test_a_programs_own_handler_stays(tmp_path):
     finally:
         signal.signal(signal.SIGTERM, before)
     assert heard == [signal.SIGTERM]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot fork")
+def test_a_forked_worker_still_dies_when_terminated(tmp_path):
+    fork = multiprocessing.get_context("fork")
+    started = fork.Event()
+    with lock_folder(tmp_path), uninterrupted():
+        worker = fork.Process(target=lambda: (started.set(), time.sleep(20)))
+        worker.start()
+        started.wait()
+        worker.terminate()
+        worker.join()
+    assert worker.exitcode == -signal.SIGTERM
 
 
 def test_a_mount_that_reports_no_free_space_is_tried(tmp_path, monkeypatch):
