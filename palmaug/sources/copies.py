@@ -51,20 +51,22 @@ def _copies(
     """The indices of each picture that is there several times."""
     groups = _Groups(sources)
     sizes = {index: size_of(small) for index, small in thumbnails.items()}
-    commonness, misses, traced = Counter(sizes.values()), Counter[int](), set()
+    uses, misses = Counter(sizes.values()), Counter[int]()
+    traced = set[int]()  # a resized copy has one original, the nearest; else it would link that with a similar shot
     for one, other in _near_pairs(sources, thumbnails):
-        # A resized copy has one original, the nearest; else it would link that with a similar shot.
-        resized = (
-            {min(one, other, key=lambda k: (commonness[sizes[k]], sizes[k]))} if sizes[one] != sizes[other] else set()
-        )
-        if groups.of(one) == groups.of(other) or resized & traced or max(misses[one], misses[other]) >= MAX_MISSES:
+        if groups.of(one) == groups.of(other) or max(misses[one], misses[other]) >= MAX_MISSES:
+            continue
+        resized = sizes[one] != sizes[other]
+        copy = min(one, other, key=lambda index: (uses[sizes[index]], sizes[index]))  # of the rarer or smaller size
+        if resized and copy in traced:
             continue
         same = by_thumbnails(thumbnails[one], thumbnails[other])
         if same is None or (same and sources[one].palm != sources[other].palm):  # a skip needs more proof than a join
             same = by_pixels(load(one), load(other), doubted=same is None)
         if same:
             groups.join(one, other)
-            traced |= resized
+            if resized:
+                traced.add(copy)
         else:
             misses.update((one, other))
     return groups.of_several()

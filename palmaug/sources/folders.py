@@ -9,17 +9,10 @@ from palmaug.sources.file_names import check_heads, fields_told, hands_told, mos
 from palmaug.sources.names import Folders, folders_of, held_out_gallery, stem_of, told_by
 from palmaug.sources.reading import NoIdentities, Reading, first_clash, grouped, identity_of, one_name_or_two
 from palmaug.sources.source import Identity
-from palmaug.sources.words import (
-    FILLER,
-    HAND_WORD,
-    OCCASION_WORD,
-    field_of,
-    hand_in,
-    spelling,
-    without,
-)
+from palmaug.sources.words import FILLER, HAND_WORD, OCCASION_WORD, field_of, hand_in, spelling, without
 
 FOLDERS = "folders"
+LOOSE = "no palm: it lies in no palm's folder"
 NUMBERED = re.compile(r"(.+)[ _-]([a-zA-Z]?[0-9]+)")
 
 
@@ -53,16 +46,15 @@ def by_folder(paths: Sequence[str], insist: bool) -> Reading:
     in_folders = mostly_hands([home.palm_names[-1] for home in homes.values() if "hand" not in home.told])
     in_files = mostly_hands([stem for own in stems.values() for stem in own.values()])
     identities: dict[str, Identity] = {}
-    left_out = dict.fromkeys(paths, "no palm: it lies in no palm's folder")
     for each, home in homes.items():
         identities |= _read(home, stems[each], in_folders, in_files)
-    left_out |= (doubts := _hands_in_doubt(identities, in_files))
+    doubts = _hands_in_doubt(identities, in_files)
     identities = {path: each for path, each in identities.items() if path not in doubts}
-    if clash := first_clash(
-        ((each.subject, each.hand), str(each.palm)) for each in identities.values() if each.subject
-    ):
+    hands = (((each.subject, each.hand), str(each.palm)) for each in identities.values() if each.subject)
+    if clash := first_clash(hands):
         raise one_name_or_two(*clash[1:])  # as `anna-left` and `left_anna`
-    return Reading(FOLDERS, identities, {path: left_out[path] for path in paths if path not in identities}, notes)
+    left_out = {path: doubts.get(path, LOOSE) for path in paths if path not in identities}
+    return Reading(FOLDERS, identities, left_out, notes)
 
 
 def _homes(stems: Mapping[Folders, Mapping[str, str]], insist: bool) -> dict[Folders, Home]:
