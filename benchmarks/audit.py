@@ -9,10 +9,12 @@ Each seed files 1.5 % of the photos under another palm. The sets are only read.
 import argparse
 import time
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
-from palmaug.reports.auditing import audit, check_labels, examine, stored_rois
+from palmaug.reports.auditing import audit, check_labels, examine
+from palmaug.store.images import rois_of
 from palmaug.store.manifest import read_manifest
 
 MISFILED_SHARE = 0.015
@@ -36,7 +38,8 @@ def measure(folder, seeds):
     result = audit(folder)
     kinds = Counter(finding.kind for finding in result.findings)
     print(f"{folder}: {result.photos:,} photos in {time.perf_counter() - started:.1f} s; as it is: {dict(kinds)}")
-    sources, rois = read_manifest(folder).sources, stored_rois(folder)
+    manifest = read_manifest(folder)
+    sources, rois = manifest.sources, rois_of(folder, manifest)
     started = time.perf_counter()
     print(f"  a build's check: {check_labels(sources, rois) or 'no note'} in {time.perf_counter() - started:.3f} s")
     misfiled = found = placed = others = 0
@@ -56,7 +59,8 @@ def measure(folder, seeds):
 
 def grow(folder, count):
     """Each of a square's eight turns and mirrorings makes new palms."""
-    manifest, rois = read_manifest(folder), stored_rois(folder)
+    manifest = read_manifest(folder)
+    rois = rois_of(folder, manifest)
     places = [(index, turn) for turn in range(8) for index in manifest.photos][:count]
     sources = [manifest.sources[k].having(palm=f"{manifest.sources[k].palm}/{turn}") for k, turn in places]
 
@@ -71,7 +75,7 @@ def grow(folder, count):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("sets", nargs="+")
+    parser.add_argument("sets", nargs="+", type=Path)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--grow", type=int)
     arguments = parser.parse_args()

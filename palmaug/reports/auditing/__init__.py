@@ -2,6 +2,6 @@
 
 from palmaug.reports.auditing.findings import Finding
 from palmaug.reports.auditing.sample import check_labels
-from palmaug.reports.auditing.sets import Audit, audit, examine, read_parts, stored_rois
+from palmaug.reports.auditing.sets import Audit, audit, examine, read_parts
 
-__all__ = ["Audit", "Finding", "audit", "check_labels", "examine", "read_parts", "stored_rois"]
+__all__ = ["Audit", "Finding", "audit", "check_labels", "examine", "read_parts"]

@@ -1,11 +1,11 @@
 """The audit of a whole set."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 from msgspec import Struct
 
-from palmaug.data.dataset import Dataset
 from palmaug.errors import counted
 from palmaug.progress import Progress, silent
 from palmaug.reports.auditing.findings import Finding, Parts, finding_of
@@ -15,6 +15,7 @@ from palmaug.reports.auditing.suspects import find_suspects
 from palmaug.sources.source import Source
 from palmaug.splits.protocols import PARTS
 from palmaug.splits.split_files import read_split, split_names
+from palmaug.store.images import rois_of
 from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath
 
@@ -72,10 +73,10 @@ def audit(set: StrPath, *, progress: Progress = silent) -> Audit:
     manifest = read_manifest(set)
     real = [source for source in manifest.sources if source.ok and not source.synthetic]
     return Audit(
-        findings=tuple(examine(manifest.sources, stored_rois(set), read_parts(set, manifest), progress)),
+        findings=tuple(examine(manifest.sources, rois_of(Path(set), manifest), read_parts(set, manifest), progress)),
         photos=len(real),
         palms=len({source.palm for source in real}),
-        absent=sum(source.status == "absent" for source in manifest.sources),
+        absent=manifest.absent,
     )
 
 
@@ -96,13 +97,6 @@ def examine(
         for k, each in enumerate(photos)
     ]
     return [finding_of(suspect, photos, splits) for suspect in find_suspects(Groups(gallery, np.array(first_band)))]
-
-
-def stored_rois(set: StrPath) -> Rois:
-    """Reads a finished set's unaugmented ROIs."""
-    data = Dataset(set, families=["original"])
-    photos = data.photos
-    return lambda indices: data.take(np.searchsorted(photos, indices)).images
 
 
 def read_parts(folder: StrPath, manifest: Manifest) -> dict[str, Parts]:

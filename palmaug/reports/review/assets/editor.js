@@ -1,0 +1,244 @@
+// The dialog in which one photo is corrected.
+
+const DRAG_PIXELS = 4; // a press that moves less is a click
+const GRIP_PIXELS = 14; // how near a valley a drag must start
+const MAX_ZOOM = 16;
+const MAX_SIBLINGS = 24;
+
+const byId = (id) => document.getElementById(id);
+const dialog = byId("editor");
+const stage = byId("photo");
+const hasPalms = page.photos.some((photo) => photo.palm);
+
+const editor = {
+  queue: [], // the photos that the arrows step through
+  photo: null,
+  picture: undefined, // undefined while it loads, and null if it cannot be shown
+  embedded: null, // the picture whose pixels a script may read, if any
+  view: null, // from the photo's pixels to the canvas's
+  first: null, // the point of a first click
+  draft: null, // valleys that follow the pointer
+  press: null,
+  fault: null,
+};
+
+async function openEditor(photo, queue) {
+  Object.assign(editor, { photo, queue, picture: undefined, first: null, draft: null, press: null, fault: null });
+  if (!dialog.open) dialog.showModal();
+  byId("palm").value = "";
+  showEditor();
+  const picture = await loadPicture(photo);
+  if (editor.photo !== photo) return;
+  editor.picture = editor.embedded = picture;
+  resizeStage();
+  showEditor();
+  const sharp = picture && picture.image.naturalWidth < picture.width && (await loadPicture(photo, true));
+  if (sharp && editor.photo === photo) {
+    editor.picture = sharp;
+    drawStage();
+  }
+}
+
+function step(by) {
+  const next = editor.queue[editor.queue.indexOf(editor.photo) + by];
+  if (next) openEditor(next, editor.queue);
+}
+
+/** Why valleys would have no effect on this photo, if they would have none. */
+function whyNoValleys(photo) {
+  if (page.input === "roi") return "This picture is a crop already, so it has no valleys to correct.";
+  if (photo.status === "not selected") return "The build's options leave this photo out.";
+  return hasPalms && !palmOf(photo) ? "Move this photo to a palm first." : null;
+}
+
+const takesValleys = () => Boolean(editor.picture) && !whyNoValleys(editor.photo);
+
+function showEditor() {
+  const { photo, picture, queue } = editor;
+  const place = queue.indexOf(photo);
+  byId("editor-path").textContent = photo.path;
+  byId("editor-facts").textContent = factsOf(photo);
+  byId("editor-finding").textContent = findingOf.get(photo.path)?.message ?? "";
+  byId("place").textContent = `${place + 1} of ${queue.length.toLocaleString("en")}`;
+  byId("previous").disabled = place === 0;
+  byId("following").disabled = place === queue.length - 1;
+  byId("flip").hidden = page.input === "roi";
+  byId("flip").disabled = !takesValleys() || !valleysOf(photo);
+  byId("skip").textContent = correctionsOf(photo).skip ? "Put back" : "Leave out";
+  byId("clear").disabled = !Object.values(correctionsOf(photo)).some(Boolean);
+  byId("move").hidden = !hasPalms;
+  byId("missing").hidden = picture !== null;
+  byId("locate").hidden = !photo.link;
+  byId("missing-why").textContent = photo.link
+    ? `This photo is not embedded in the page, and is not found under ${page.src}.`
+    : "Browsers cannot show this file. Unless it is damaged, leave it out for now, and the next page will embed it.";
+  const others = page.photos.filter((other) => other !== photo && palmOf(photo) && palmOf(other) === palmOf(photo));
+  byId("siblings-title").textContent = others.length ? `Other photos of ${palmOf(photo)}` : "";
+  byId("siblings").replaceChildren(...others.slice(0, MAX_SIBLINGS).map((other) => photoButton(other, "tile")));
+  drawStage();
+}
+
+function resizeStage() {
+  stage.width = stage.clientWidth * devicePixelRatio;
+  stage.height = stage.clientHeight * devicePixelRatio;
+  if (editor.picture) editor.view = fitted(stage, editor.picture);
+}
+
+function drawStage() {
+  const { photo, picture, first, draft, fault } = editor;
+  const edited = draft ?? (first ? null : editOf(photo).valleys);
+  const colour = edited || first ? COLOURS.edited : COLOURS.found;
+  if (picture)
+    drawPhoto(stage, picture, editor.view, draft ?? first ?? valleysOf(photo) ?? [], colour, 2 * devicePixelRatio);
+  else stage.getContext("2d").reset();
+  byId("result").replaceChildren(
+    edited && picture ? newCrop(photo, picture, edited) : storedCrop(photo),
+    marksOf(photo),
+  );
+  byId("result").classList.toggle("gone", correctionsOf(photo).skip);
+  byId("hint").textContent = fault ?? whyNoValleys(photo) ?? hint();
+  byId("hint").classList.toggle("refused", Boolean(fault));
+  stage.style.cursor = takesValleys() ? "crosshair" : "default";
+}
+
+function hint() {
+  if (!editor.picture) return "";
+  if (editor.first) return "Now click the other valley. Escape cancels.";
+  const click = "Click the valley between the index and middle fingers, and that between the ring and little fingers";
+  const drag = valleysOf(editor.photo) ? ", or drag them. The red edge should face the fingers" : "";
+  return `${click}${drag}. Scroll to zoom.`;
+}
+
+/** Keeps the valleys unless a build would refuse them. */
+function setValleys(valleys) {
+  const rounded = valleys.map((value) => Math.round(10 * value) / 10);
+  editor.draft = null;
+  editor.fault = valleyFault(rounded, editor.picture);
+  if (!editor.fault) {
+    editor.first = null;
+    correct([editor.photo], { valleys: rounded, skip: false });
+  }
+}
+
+function cancelClick() {
+  Object.assign(editor, { first: null, draft: null, fault: null });
+  drawStage();
+}
+
+function undoInEditor() {
+  if (editor.first) cancelClick();
+  else undo();
+}
+
+const onCanvas = (event) => new DOMPoint(event.offsetX * devicePixelRatio, event.offsetY * devicePixelRatio);
+
+function onPhoto(event) {
+  const { x, y } = editor.view.inverse().transformPoint(onCanvas(event));
+  return [x, y];
+}
+
+/** Where in the valleys' four numbers the point under the pointer starts, if there is one. */
+function gripped(event) {
+  const valleys = takesValleys() && !editor.first && valleysOf(editor.photo);
+  const [x, y] = onPhoto(event);
+  const reach = (GRIP_PIXELS * devicePixelRatio) / editor.view.a;
+  return valleys ? [0, 2].find((at) => Math.hypot(valleys[at] - x, valleys[at + 1] - y) < reach) : undefined;
+}
+
+stage.onpointerdown = (event) => {
+  if (!editor.picture || event.button !== 0) return;
+  stage.setPointerCapture(event.pointerId);
+  editor.press = { start: onCanvas(event), view: editor.view, grip: gripped(event), moved: false };
+};
+
+stage.onpointermove = (event) => {
+  if (!editor.picture) return;
+  const { press, first } = editor;
+  if (press) {
+    const [dx, dy] = [onCanvas(event).x - press.start.x, onCanvas(event).y - press.start.y];
+    press.moved ||= Math.hypot(dx, dy) > DRAG_PIXELS * devicePixelRatio;
+    if (!press.moved) return;
+    if (press.grip === undefined) editor.view = new DOMMatrix().translate(dx, dy).multiply(press.view);
+    else editor.draft = valleysOf(editor.photo).toSpliced(press.grip, 2, ...onPhoto(event));
+  } else if (first) {
+    const valleys = [...first, ...onPhoto(event)];
+    editor.draft = valleyFault(valleys, editor.picture) ? null : oriented(valleys, editor.embedded);
+    if (editor.draft) editor.fault = null;
+  } else {
+    if (takesValleys()) stage.style.cursor = gripped(event) === undefined ? "crosshair" : "grab";
+    return;
+  }
+  drawStage();
+};
+
+stage.onpointerup = (event) => {
+  const { press, first, draft } = editor;
+  editor.press = null;
+  if (!press || !takesValleys()) return;
+  if (press.moved) {
+    if (press.grip !== undefined) setValleys(draft);
+  } else if (first) {
+    setValleys(oriented([...first, ...onPhoto(event)], editor.embedded));
+  } else {
+    editor.fault = outsideFault(onPhoto(event), editor.picture);
+    if (!editor.fault) editor.first = onPhoto(event);
+  }
+  drawStage();
+};
+
+stage.onwheel = (event) => {
+  event.preventDefault();
+  if (!editor.picture) return;
+  const whole = fitted(stage, editor.picture);
+  const factor = Math.min(Math.exp(-event.deltaY / 400), (MAX_ZOOM * whole.a) / editor.view.a);
+  const { x, y } = onCanvas(event);
+  editor.view =
+    editor.view.a * factor <= whole.a ? whole : new DOMMatrix().scale(factor, factor, 1, x, y).multiply(editor.view);
+  drawStage();
+};
+
+byId("previous").onclick = () => step(-1);
+byId("following").onclick = () => step(1);
+byId("close").onclick = () => dialog.close();
+byId("editor-undo").onclick = undoInEditor;
+byId("skip").onclick = () => correct([editor.photo], { skip: !correctionsOf(editor.photo).skip });
+byId("clear").onclick = () => correct([editor.photo], NO_CORRECTIONS);
+byId("flip").onclick = () => {
+  setValleys(flipped(valleysOf(editor.photo)));
+  drawStage();
+};
+
+byId("move").onsubmit = (event) => {
+  event.preventDefault();
+  // Names that differ only in letter case would stop the build.
+  const typed = byId("palm").value.trim();
+  const known = page.photos.map(palmOf).find((palm) => palm?.toLowerCase() === typed.toLowerCase());
+  if (typed) correct([editor.photo], { palm: known ?? typed, skip: false });
+  byId("palm").value = "";
+  byId("close").focus();
+};
+
+byId("folder").onchange = ({ target }) => {
+  for (const file of target.files) chosenFiles.set(file.webkitRelativePath.replace(/^[^/]*\//, ""), file);
+  openEditor(editor.photo, editor.queue);
+};
+
+addEventListener("keydown", (event) => {
+  if (event.target.matches("input")) return;
+  if (event.ctrlKey || event.metaKey) {
+    if (event.key === "z") (dialog.open ? undoInEditor : undo)();
+  } else if (dialog.open && event.key === "Escape" && editor.first) {
+    event.preventDefault();
+    cancelClick();
+  } else if (dialog.open && !event.altKey) {
+    byId({ ArrowLeft: "previous", ArrowRight: "following", f: "flip", x: "skip" }[event.key])?.click();
+  }
+});
+
+new ResizeObserver(() => {
+  if (!dialog.open) return;
+  resizeStage();
+  drawStage();
+}).observe(stage);
+
+addEventListener("edited", () => dialog.open && showEditor());

@@ -1,0 +1,84 @@
+// Valleys and squares, as in palmaug/roi/geometry.py. Valleys are [x, y, x, y]: left, then right, with the fingers up.
+// A square is its four corners, clockwise from the ROI's top left. Pixel centres have whole coordinates.
+
+const CLEARLY = 1.15; // the ratio by which the palm's side of the valleys must be the smoother
+
+const flipped = ([x0, y0, x1, y1]) => [x1, y1, x0, y0];
+
+function squareBelow([x0, y0, x1, y1], { offset, side } = page.roi) {
+  const [dx, dy] = [x1 - x0, y1 - y0];
+  const [x, y] = [(x0 + x1 - side * dx) / 2 - offset * dy, (y0 + y1 - side * dy) / 2 + offset * dx];
+  const corner = (across, down) => [x + side * (across * dx - down * dy), y + side * (across * dy + down * dx)];
+  return [corner(0, 0), corner(1, 0), corner(1, 1), corner(0, 1)];
+}
+
+function valleysAbove([[x0, y0], [x1, y1]]) {
+  const { offset, side } = page.roi;
+  const [dx, dy] = [(x1 - x0) / side, (y1 - y0) / side];
+  const [x, y] = [(x0 + x1) / 2 + offset * dy, (y0 + y1) / 2 - offset * dx];
+  return [x - dx / 2, y - dy / 2, x + dx / 2, y + dy / 2];
+}
+
+/** The valleys that the next build would use, if they are known. */
+function valleysOf(photo) {
+  if ("valleys" in editOf(photo)) return editOf(photo).valleys;
+  return photo.square ? valleysAbove(photo.square) : null;
+}
+
+function outsideFault([x, y], { width, height }) {
+  return x < 0 || y < 0 || x >= width || y >= height ? "That point lies outside the photo." : null;
+}
+
+/** Why a build would refuse these valleys, if it would. */
+function valleyFault([x0, y0, x1, y1], picture) {
+  const distance = Math.hypot(x1 - x0, y1 - y0);
+  const shorter = Math.min(picture.width, picture.height);
+  const outside = outsideFault([x0, y0], picture) ?? outsideFault([x1, y1], picture);
+  if (outside) return outside;
+  if (distance < Math.max(page.minValleys.pixels, page.minValleys.share * shorter)) {
+    return "Those points are too close: two fingers must fit between them.";
+  }
+  return distance > shorter ? "Those points are too far apart: the palm would not fit in the photo." : null;
+}
+
+/** Two clicks, as left and right. The palm's side lies in the photo; failing that it is smoother, or more central. */
+function oriented(valleys, picture) {
+  const orders = [valleys, flipped(valleys)];
+  const centres = orders.map((order) => squareBelow(order, { offset: 0.8, side: 0 })[0]);
+  const inside = centres.map((centre) => !outsideFault(centre, picture));
+  if (inside[0] !== inside[1]) return orders[inside[0] ? 0 : 1];
+  const rough = orders.map((order) => roughness(picture, order));
+  if (rough[0] > CLEARLY * rough[1]) return orders[1];
+  if (rough[1] > CLEARLY * rough[0]) return orders[0];
+  const fromMiddle = centres.map(([x, y]) => Math.hypot(x - picture.width / 2, y - picture.height / 2));
+  return orders[fromMiddle[1] < fromMiddle[0] ? 1 : 0];
+}
+
+/** How much the brightness varies along a band just below the valleys: little on the palm, much across fingers. */
+function roughness(picture, valleys) {
+  const [side, depth, step] = [32, 10, 2]; // samples
+  const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
+  drawSquare(canvas, picture, squareBelow(valleys, { offset: 0.05, side: 1.4 }));
+  let pixels;
+  try {
+    pixels = canvas.getContext("2d").getImageData(0, 0, side, depth).data;
+  } catch {
+    return 0; // browsers hide the pixels of a linked file from scripts
+  }
+  const columns = new Array(side).fill(side); // not 0, since the next step takes logarithms
+  for (let at = 0; at < side * depth; at++) columns[at % side] += pixels[4 * at];
+  return Math.hypot(...columns.slice(step).map((sum, column) => Math.log(sum / columns[column])));
+}
+
+/** Fills a square canvas with this square of a picture, under the canvas's own transform. */
+function drawSquare(canvas, picture, [[x, y], [rightX, rightY], , [downX, downY]]) {
+  const context = canvas.getContext("2d");
+  const toPhoto = new DOMMatrix([rightX - x, rightY - y, downX - x, downY - y, x, y]).scale(1 / canvas.width);
+  context.setTransform(context.getTransform().multiply(toPhoto.inverse()));
+  drawPicture(context, picture);
+}
+
+function drawPicture(context, { image, width, height }) {
+  context.imageSmoothingQuality = "high";
+  context.drawImage(image, -0.5, -0.5, width, height);
+}

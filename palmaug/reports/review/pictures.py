@@ -1,0 +1,113 @@
+"""The pictures that the review page embeds, and the addresses of those that it leaves on disk."""
+
+import base64
+import contextlib
+import io
+import math
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from urllib.parse import quote
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from palmaug.errors import PalmaugError
+from palmaug.reports.auditing.scores import Rois
+from palmaug.sources.decode import decode
+from palmaug.sources.scan import read_photo
+from palmaug.sources.source import Source
+
+SHEET_SIDE = 8  # crops along a side of one embedded picture
+CROP_PIXELS = 64_000_000  # of all crops together, which keeps the page quick to open
+MIN_TILE, MAX_TILE, JPEG_BLOCK = 32, 128, 16  # pixels
+PREVIEW_SIDE = 640  # pixels
+MAX_PREVIEWS, MAX_PREVIEW_FILE_BYTES = 300, 80 << 20  # the bytes bound the time to decode
+PREVIEW_THREADS = 4
+QUALITY = 80
+
+
+def crop_sheets(rois: Rois, indices: list[int], size: int) -> list[str]:
+    """These sources' ROIs, row by row, on JPEG sheets. The more there are, the smaller each is."""
+    fitting = math.isqrt(CROP_PIXELS // max(len(indices), 1))
+    tile = min(max(min(size, fitting) // JPEG_BLOCK * JPEG_BLOCK, MIN_TILE), MAX_TILE)
+    sheets = []
+    for start in range(0, len(indices), SHEET_SIDE**2):
+        images = rois(indices[start : start + SHEET_SIDE**2])
+        grid = np.zeros((SHEET_SIDE**2, *images.shape[1:]), np.uint8)
+        grid[: len(images)] = images
+        sheet = np.vstack([np.hstack(list(row)) for row in np.split(grid, SHEET_SIDE)])
+        sheets.append(_jpeg(Image.fromarray(sheet).resize((SHEET_SIDE * tile,) * 2)))
+    return sheets
+
+
+def previews(
+    sources: Sequence[Source],
+    files: Sequence[Path],
+    flagged: Sequence[int],
+    links: Mapping[int, str],
+    white: float | None,
+) -> dict[int, dict[str, object]]:
+    """Small copies of as many photos as the page has room for, by index: first the flagged, then those with no link."""
+    order = dict.fromkeys([*flagged, *(k for k in range(len(files)) if k not in links), *range(len(files))])
+    chosen, spent = [], 0
+    for rank, index in enumerate(list(order)[:MAX_PREVIEWS]):
+        needed = rank < len(flagged) and index not in links  # the user has no other way to see it
+        if needed or spent < MAX_PREVIEW_FILE_BYTES:
+            chosen.append(index)
+            with contextlib.suppress(OSError):
+                spent += files[index].stat().st_size
+    with ThreadPoolExecutor(PREVIEW_THREADS) as pool:
+        made = pool.map(lambda index: _preview(sources[index], files[index], white), chosen)
+        return {index: preview for index, preview in zip(chosen, made, strict=True) if preview}
+
+
+def photo_links(files: Sequence[Path], src: Path) -> dict[int, str]:
+    """The addresses, inside the source folder, of the photos that a browser shows as palmaug reads them."""
+    root = src.resolve()
+    return {k: _address(file.relative_to(root)) for k, file in enumerate(files) if _browsers_show(file)}
+
+
+def folder_links(page: Path, src: Path) -> list[str]:
+    """The source folder's address: as seen from the page, which holds when both are moved, and in full."""
+    links = [src.resolve().as_uri() + "/"]
+    with contextlib.suppress(ValueError):  # on Windows, they may lie on two drives
+        links.insert(0, _address(Path(os.path.relpath(src.resolve(), page.resolve().parent))) + "/")
+    return links
+
+
+def _address(path: Path) -> str:
+    return quote(os.fsencode(path.as_posix()))
+
+
+def _browsers_show(file: Path) -> bool:
+    """All browsers turn a JPEG as its EXIF asks. They differ on other turned files, and show deep ones too dark."""
+    try:
+        with (
+            warnings.catch_warnings(action="ignore"),
+            Image.open(file, formats=("JPEG", "PNG", "BMP", "WEBP", "GIF")) as image,
+        ):
+            if image.format in ("JPEG", "MPO"):
+                return True
+            turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+            return not turned and not image.mode.startswith("I")
+    except Exception:  # Pillow raises many kinds for a damaged file
+        return False
+
+
+def _preview(source: Source, file: Path, white: float | None) -> dict[str, object] | None:
+    try:
+        photo = Image.fromarray(decode(read_photo(file, source.sha256), white))
+    except PalmaugError:
+        return None
+    width, height = photo.size
+    photo.thumbnail((PREVIEW_SIDE, PREVIEW_SIDE))
+    return {"width": width, "height": height, "jpeg": _jpeg(photo)}
+
+
+def _jpeg(image: Image.Image) -> str:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=QUALITY)
+    return base64.b64encode(file.getvalue()).decode()
