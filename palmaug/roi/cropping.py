@@ -11,7 +11,7 @@ from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.recipe.recipes import Finder, Hand, Input, Roi
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import Geometry, Valleys, below, valley_fault, whole
-from palmaug.sources.decode import decode
+from palmaug.sources.decode import decode_alone
 from palmaug.sources.scan import MAX_FILE_BYTES
 from palmaug.sources.source import Identity
 from palmaug.system.files import StrPath, checked, read_bytes
@@ -94,7 +94,7 @@ def cut_upright(photo: np.ndarray, geometry: Geometry, settings: Roi, hand: Hand
 
 def _pixels(image: StrPath | np.ndarray | Image.Image) -> np.ndarray:
     if isinstance(image, str | os.PathLike):
-        return decode(read_bytes(Path(image), "the photo", MAX_FILE_BYTES))
+        return decode_alone(read_bytes(Path(image), "the photo", MAX_FILE_BYTES))
     if isinstance(image, Image.Image) and image.mode in ("RGBA", "LA", "P", "CMYK", "YCbCr", "HSV"):
         image = image.convert("RGB")
     pixels = np.asarray(image)

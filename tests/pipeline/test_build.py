@@ -38,7 +38,9 @@ def test_plain_h5py_reads_what_the_manifest_describes(shards, photos):
                 assert manifest["palms"][label] == source["palm"] == source["path"].split("/")[0]
                 assert source["sha256"] == hashlib.sha256((photos / source["path"]).read_bytes()).hexdigest()
                 assert np.array_equal(images[start + 90], np.rot90(images[start]))
-                lines += f"{label} {xxhash.xxh3_128_hexdigest(images[start : start + 750])}\n"
+                assert source["digest"] == xxhash.xxh3_128_hexdigest(images[start : start + 750])
+                assert np.array_equal(shard["surroundings"][start // 750, 16:-16, 16:-16], images[start])
+                lines += f"{label} {source['sample_digest']}\n"
     assert manifest["fingerprint"] == hashlib.sha256(lines.encode()).hexdigest()
 
 
@@ -56,6 +58,25 @@ def test_the_callers_own_parallel_config(shards, photos, tmp_path, backend):
     with joblib.parallel_config(backend, n_jobs=2):
         made = palmaug.build(photos, tmp_path, lazy=True, shard_photos=8)
     assert made.fingerprint == read_manifest(shards).fingerprint
+
+
+def test_the_fingerprint_tells_sets_apart_that_differ_in_one_variant_or_in_their_border(tmp_path):
+    src, found = write_crops(tmp_path / "src", ["a/1.png", "b/1.png"]), set()
+    for name, (last, border) in enumerate([(99, "black"), (100, "black"), (99, "mirror")]):
+        entry = {"family": "rotation_loss", "degrees": [*range(1, 99), last]}
+        recipe = parse({"roi": {"border": border}, "variants": [entry]})
+        found.add(palmaug.build(src, tmp_path / str(name), recipe, input="roi", lazy=True).fingerprint)
+    assert len(found) == 3
+
+
+def test_a_machine_whose_kernels_differ_cannot_verify_or_rebuild_a_lazy_set(tmp_path, monkeypatch):
+    src = write_crops(tmp_path / "src", ["a/1.png", "b/1.png"])
+    palmaug.build(src, tmp_path / "out", input="roi", lazy=True)
+    monkeypatch.setattr("palmaug.augment.render.word", lambda keys, stream: keys)  # other noise, in 31 of 750
+    with pytest.raises(PalmaugError, match="gives other variants"):
+        palmaug.verify(tmp_path / "out")
+    with pytest.raises(PalmaugError, match="are not those in the manifest"):
+        palmaug.rebuild(tmp_path / "out", src, tmp_path / "again")
 
 
 def test_the_seed_changes_the_noise_alone(shards, photos, tmp_path):
@@ -132,7 +153,7 @@ def test_refusals_come_before_anything_is_written(src, tmp_path, monkeypatch):
             palmaug.build(*arguments, **options)
     usage = shutil.disk_usage(tmp_path)._replace(free=10**7)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
-    with pytest.raises(PalmaugError, match=r"needs 98\.\d MB, 10.0 MB is free.*--lazy"):
+    with pytest.raises(PalmaugError, match=r"needs 99\.\d MB, 10.0 MB is free.*--lazy"):
         palmaug.build(src, out)
     assert snapshot(tmp_path) == before
     assert not out.exists()

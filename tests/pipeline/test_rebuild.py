@@ -1,7 +1,9 @@
 import json
 
+import numpy as np
 import pytest
 from helpers import snapshot
+from PIL import Image
 
 import palmaug
 from palmaug import PalmaugError
@@ -11,7 +13,7 @@ from palmaug.store.manifest import read_manifest
 def test_a_renamed_copy_gives_the_same_set_without_any_search(shards, src, tmp_path, monkeypatch):
     for n, path in enumerate(sorted(src.rglob("*.jpg"), reverse=True)):
         path.rename(src / f"{n}.jpeg")
-    monkeypatch.delattr("palmaug.roi.outline.search.find_valleys")
+    monkeypatch.delattr("palmaug.roi.finders.find")
     palmaug.rebuild(shards / "manifest.json", src, tmp_path / "out", jobs=1)
     for name in ("manifest.json", "splits/default.json", "shard-00003.h5"):
         assert (tmp_path / "out" / name).read_bytes() == (shards / name).read_bytes()
@@ -46,6 +48,32 @@ def test_missing_and_changed_photos_are_listed(shards, src, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_copy_that_was_converted_to_png_gives_the_same_set(shards, src, tmp_path):
+    (src / "copy").mkdir()
+    for path in sorted(src.glob("palm-*/*.jpg")):
+        (src / "copy" / path.parent.name).mkdir(exist_ok=True)
+        Image.open(path).save(src / "copy" / path.parent.name / f"{path.stem}.PNG", compress_level=1)
+        path.unlink()
+    assert palmaug.rebuild(shards, src, tmp_path / "out", jobs=1) == read_manifest(shards)
+
+
+def test_missing_photos_can_be_done_without_and_the_rest_keep_their_labels_and_parts(shards, src, tmp_path):
+    for path in [*src.glob("palm-002/*"), src / "palm-003/01.jpg"]:
+        path.unlink()
+    Image.open(src / "palm-004/01.jpg").copy().save(src / "palm-004/01.jpg", quality=50)
+    out, whole = tmp_path / "out", read_manifest(shards)
+    made = palmaug.rebuild(shards, src, out, lazy=True, allow_missing=True, jobs=1)
+    assert (made.absent, made.palms) == (10, whole.palms)
+    assert palmaug.verify(out).fingerprint != whole.fingerprint == made.whole().fingerprint
+    for part in ("train", "val", "test"):
+        ours, theirs = (palmaug.open(folder, part=part, families=["gaussian"]) for folder in (out, shards))
+        ours, theirs = (data.take(np.arange(len(data))) for data in (ours, theirs))
+        present = np.isin(theirs.source, made.photos)
+        assert np.array_equal(ours.labels, theirs.labels[present])
+        assert np.array_equal(ours.images, theirs.images[present])
+    assert palmaug.rebuild(out, src, tmp_path / "again", jobs=1) == made
+
+
 @pytest.mark.parametrize(
     ("where", "value", "message"),
     [
@@ -57,7 +85,7 @@ def test_missing_and_changed_photos_are_listed(shards, src, tmp_path):
         (["seed"], 1, "variants of palm-001/01.jpg"),
         (["fingerprint"], "0" * 64, "fingerprint"),
         (["recipe", "roi", "size"], 10**6, "roi.size"),
-        (["format"], 2, "upgrade palmaug"),
+        (["format"], 3, "upgrade palmaug"),
         (["kernels"], 2, "needs kernels 2"),
     ],
 )
