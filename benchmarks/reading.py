@@ -1,9 +1,13 @@
-"""Shuffled batches of 256: palmaug beside an h5py Dataset, LitData and WebDataset.
+"""Images a second in shuffled batches of 256, side by side with what a user would otherwise write.
 
-    python benchmarks/reading.py STORED_SET LAZY_SET SCRATCH
+    python benchmarks/reading.py stored STORED_SET               beside h5py: by index, and under a plain DataLoader
+    python benchmarks/reading.py evicted STORED_SET              the same, from the disk
+    python benchmarks/reading.py lazy LAZY_SET                   on one thread, on the default threads, and in a Loader
+    python benchmarks/reading.py chains PHOTOS SCRATCH RECIPE    beside OpenCV and Albumentations, at three sizes
+    python benchmarks/reading.py formats LAZY_SET SCRATCH        LitData and WebDataset
+    python benchmarks/reading.py opening SET...                  the time to the first batch
 
-Each peer gets the better of 0 and 2 DataLoader workers, and is timed from its second batch on. LitData and WebDataset
-read a copy of the set's first images only, since converting them all takes long; a smaller set favours them.
+A DataLoader gets the better of 0 and 2 workers. Every reader is timed from its third batch on.
 """
 
 import ctypes
@@ -14,16 +18,17 @@ import sys
 import time
 from pathlib import Path
 
-import h5py
-import litdata
 import numpy as np
-import torch
-import webdataset
+from reading_peers import AlbumentationsImages, H5Images, copies, opencv_batches
+from torch.utils.data import DataLoader
 
 import palmaug
 from palmaug.torch import Loader
 
-BATCH, SECONDS, COPIED = 256, 3, 100_000
+BATCH, WORKERS = 256, (0, 2)
+SECONDS = float(os.environ.get("BENCHMARK_SECONDS", 1))  # for each reader
+SIZES, CHAIN_BATCH, CHAIN_PALMS = (64, 128, 224), 128, 8
+INDEXED = 100_000  # images that are read one by one
 FIRST_BATCH = """
 import sys, time, psutil, palmaug
 palmaug.open
@@ -37,108 +42,123 @@ print(f"{first:.2f} s to the first batch, {(memory.rss - memory.shared) / 1e6:.0
 """
 
 
-class H5Images(torch.utils.data.Dataset):
-    def __init__(self, folder):
-        shards = palmaug.open(folder).manifest.shards
-        self.paths, self.open = [folder / shard.file for shard in shards], {}
-        self.starts = np.cumsum([0, *(shard.images for shard in shards)])
-
-    def __len__(self):
-        return self.starts[-1]
-
-    def __getitem__(self, index):
-        k = int(np.searchsorted(self.starts, index, "right")) - 1
-        if k not in self.open:
-            shard = h5py.File(self.paths[k])
-            self.open[k] = shard["images"], shard["labels"][:]
-        images, labels = self.open[k]
-        return images[index - self.starts[k]], labels[index - self.starts[k]]
-
-
-def rate(batches):
-    """Images a second."""
+def rate(batches, seconds=3 * SECONDS):
+    """Images a second. It stops after an even number of batches, since two workers finish theirs together."""
     batches = iter(batches)
-    next(batches)
+    for _ in itertools.islice(batches, 2):
+        pass
     count, started = 0, time.perf_counter()
-    for batch in batches:
+    for number, batch in enumerate(batches, 1):
         count += len(batch[0])
-        if time.perf_counter() - started > SECONDS:
+        if number % 2 == 0 and time.perf_counter() - started > seconds:
             break
     return count / (time.perf_counter() - started)
 
 
-def copies(data, scratch):
-    lit, tars = scratch / "litdata", scratch / "webdataset"
-    if not tars.exists():
-        tars.mkdir(parents=True)
-        cache = litdata.streaming.Cache(str(lit), chunk_bytes="64MB")
-        with webdataset.ShardWriter(str(tars / "%03d.tar"), maxcount=10_000, verbose=0) as writer:
-            for index, (image, label) in enumerate(itertools.islice(data, COPIED)):
-                cache[index] = image.tobytes(), label
-                writer.write({"__key__": str(index), "raw": image.tobytes(), "cls": label})
-        cache.done()
-        cache.merge()
-    return str(lit), sorted(map(str, tars.iterdir()))
+def best(make, seconds=3 * SECONDS):
+    return max(rate(make(workers), seconds) for workers in WORKERS)
 
 
-def evict(folder):
-    for path in folder.glob("*.h5"):
-        with path.open("rb") as file:
-            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+def plain(dataset, size=BATCH):
+    return lambda workers: DataLoader(dataset, size, shuffle=True, num_workers=workers)
+
+
+def row(name, *pairs):
+    """Each pair is palmaug's rate and a peer's."""
+    cells = [f"{ours:,.0f} | {theirs:,.0f} | {ours / theirs:.1f}" for ours, theirs in pairs]
+    print("|", " | ".join([name, *cells]), "|", flush=True)
 
 
 def pinned(paths):
-    """Hold the files in the page cache, which some systems thin out by themselves. Needs a high `ulimit -l`."""
+    """Hold the files in the page cache, which some systems thin out by themselves."""
     maps = [np.memmap(path, mode="r") for path in paths]
     if any(ctypes.CDLL(None).mlock(ctypes.c_void_p(each.ctypes.data), ctypes.c_size_t(each.size)) for each in maps):
-        sys.exit("cannot lock the files in memory; raise `ulimit -l`")
+        print("The files are not locked in memory; raise `ulimit -l` for steadier figures.")
     for each in maps:
         each[::4096].sum()  # in a virtual machine the first touch of a page is slow for whichever reader comes first
     return maps
 
 
-def main(stored, lazy, scratch):
-    size = palmaug.open(stored).size
+def one_by_one(places):
+    """The better of two rounds; the first maps palmaug's pages."""
 
-    def decoded(pixels, label):
-        return np.frombuffer(pixels, np.uint8).reshape(size, size).copy(), int(label)
+    def seconds():
+        started = time.perf_counter()
+        for images, index in places:
+            images[index]
+        return time.perf_counter() - started
 
-    def h5(workers):
-        return torch.utils.data.DataLoader(H5Images(stored), BATCH, shuffle=True, num_workers=workers)
+    return len(places) / min(seconds(), seconds())
 
-    def lit(workers):
-        images = litdata.StreamingDataset(lit_folder, shuffle=True, transform=lambda item: decoded(*item))
-        return litdata.StreamingDataLoader(images, batch_size=BATCH, num_workers=workers)
 
-    def web(workers):
-        images = webdataset.WebDataset(tars, shardshuffle=100).shuffle(1000)
-        images = images.map(lambda item: decoded(item["raw"], item["cls"])).batched(BATCH)
-        return webdataset.WebLoader(images, batch_size=None, num_workers=workers)
-
-    def show(name, reader, workers=(0,), before=lambda: None):
-        rates = [before() or rate(reader(count)) for count in workers]
-        print(f"| {name} | {max(rates):,.0f} | {workers[np.argmax(rates)]} |", flush=True)
-
-    lit_folder, tars = copies(palmaug.open(lazy), scratch)
-    print("| reader | images a second | workers |\n|---|---|---|")
-    show("evicted: h5py", h5, (0, 2), lambda: evict(stored))
-    show("evicted: palmaug", lambda _: palmaug.open(stored).batches(BATCH), before=lambda: evict(stored))
-    held = pinned([*stored.glob("*.h5"), *scratch.glob("*/*")])
-    for name, peer in {"h5py": h5, "LitData": lit, "WebDataset": web}.items():
-        show(name, peer, (0, 2))
-    for name, folder in {"stored": stored, "lazy": lazy}.items():
-        data = palmaug.open(folder)
-        for epoch in range(2):  # the first pays for mapping the pages
-            show(f"palmaug, {name}, epoch {epoch}", lambda _, data=data, epoch=epoch: data.batches(BATCH, epoch=epoch))
-        show(
-            f"palmaug.torch, {name}",
-            lambda n, folder=folder: Loader(palmaug.open(folder), BATCH, num_workers=n),
-            (0, 2),
-        )
-    for folder in (stored, lazy):
-        print(folder.name, subprocess.check_output([sys.executable, "-c", FIRST_BATCH, folder], text=True), end="")
+def stored(folder):
+    held, data, h5 = pinned(Path(folder).glob("*.h5")), palmaug.open(folder), H5Images(folder)
+    print("| reader | palmaug | h5py | ratio |\n|---|---|---|---|")
+    peer = best(plain(h5))
+    for epoch in range(2):  # the first pays for mapping the pages
+        row(f"`batches`, epoch {epoch}", (rate(data.batches(BATCH, epoch=epoch)), peer))
+    row("`Loader`", (best(lambda workers: Loader(data, BATCH, num_workers=workers)), peer))
+    row("a plain DataLoader", (best(plain(data)), peer))
+    indices = np.random.default_rng(0).integers(len(data), size=INDEXED).tolist()
+    theirs = one_by_one([(images, index) for images, _, index in map(h5.locate, indices)])
+    row("`data[i]`", (one_by_one([(data, index) for index in indices]), theirs))
     del held
 
 
+def evicted(folder):
+    def evicting(make):
+        def made(workers):
+            for path in Path(folder).glob("*.h5"):
+                with path.open("rb") as file:
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            return make(workers)
+
+        return made
+
+    peer = best(evicting(plain(H5Images(folder))))
+    row("evicted", (rate(evicting(lambda _: palmaug.open(folder).batches(BATCH))(0)), peer))
+
+
+def lazy(folder):
+    data = palmaug.open(folder)
+    for name, batches in {
+        "one thread": data.batches(BATCH, threads=1),
+        "the default threads": data.batches(BATCH),
+        "`Loader`": Loader(data, BATCH),
+        "`Loader`, 2 workers": Loader(data, BATCH, num_workers=2),
+        "`Loader`, `per_palm=4`, `fresh=True`": Loader(data, BATCH, per_palm=4, fresh=True),
+    }.items():
+        print(f"| {name} | {rate(batches):,.0f} |", flush=True)
+
+
+def chains(photos, scratch, recipe):
+    """One thread beside OpenCV's one; a Loader at its best beside Albumentations' DataLoader at its best."""
+    print(f"| {recipe} | one thread | OpenCV | ratio | Loader | Albumentations | ratio |\n" + "|---" * 7 + "|")
+    for size, colour in itertools.product(SIZES, (False, True)):
+        name = f"{size}, {'colour' if colour else 'grey'}"
+        folder = Path(scratch, name)
+        if not (folder / "manifest.json").exists():
+            palmaug.build(photos, folder, "originals", size=size, colour=colour, max_palms=CHAIN_PALMS, jobs=1)
+        data = palmaug.open(folder, recipe=recipe, synthetic=False)
+        alone = rate(data.batches(CHAIN_BATCH, threads=1), SECONDS), rate(opencv_batches(data, CHAIN_BATCH), SECONDS)
+        ours = best(lambda workers, data=data: Loader(data, CHAIN_BATCH, num_workers=workers), SECONDS / 2)
+        row(name, alone, (ours, best(plain(AlbumentationsImages(data), CHAIN_BATCH // 4), SECONDS / 2)))
+
+
+def formats(folder, scratch):
+    """They read a copy of the set's first images only, since converting them all takes long; that favours them."""
+    loaders = copies(palmaug.open(folder), Path(scratch), BATCH)
+    held = pinned(Path(scratch).glob("*/*"))
+    for name, make in loaders.items():
+        print(f"| {name} | {best(make):,.0f} |", flush=True)
+    del held
+
+
+def opening(*folders):
+    for folder in folders:
+        print(folder, subprocess.check_output([sys.executable, "-c", FIRST_BATCH, folder], text=True), end="")
+
+
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    parts = {part.__name__: part for part in (stored, evicted, lazy, chains, formats, opening)}
+    parts[sys.argv[1]](*sys.argv[2:])

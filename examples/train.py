@@ -21,27 +21,27 @@ def main(folder):
     if parallel:
         distributed.init_process_group("gloo")  # "nccl" with GPUs
     train, test = (palmaug.open(folder, part=part) for part in ("train", "test"))
+    channels = 3 if train.colour else 1
     torch.manual_seed(0)
     network = nn.Sequential(
-        nn.InstanceNorm2d(1),
-        *(nn.Conv2d(1, 16, 5, stride=4), nn.ReLU(), nn.Conv2d(16, 32, 3, stride=2), nn.ReLU()),
-        *(nn.AdaptiveAvgPool2d(7), nn.Flatten(), nn.Linear(32 * 7 * 7, len(train.palms))),
+        nn.InstanceNorm2d(channels),
+        *(nn.Conv2d(channels, 16, 5, stride=4), nn.ReLU(), nn.Conv2d(16, 32, 3, stride=2), nn.ReLU()),
+        *(nn.AdaptiveAvgPool2d(7), nn.Flatten(), nn.Linear(32 * 7 * 7, len(train.classes))),
     )
     model = nn.parallel.DistributedDataParallel(network) if parallel else network
     optimiser = torch.optim.Adam(model.parameters(), 3e-3)
 
-    loader = Loader(train, 128, seed=0)  # takes its rank from torch.distributed
-    for epoch in range(EPOCHS):
-        loader.set_epoch(epoch)
-        for batch in loader:
+    loader = Loader(train, 128, seed=0)  # takes its rank from torch.distributed, and reshuffles for each pass
+    for _ in range(EPOCHS):
+        for images, labels in loader:
             optimiser.zero_grad()
-            nn.functional.cross_entropy(model(batch.images.float()), batch.labels).backward()
+            nn.functional.cross_entropy(model(images.float()), labels).backward()
             optimiser.step()
 
     counts = torch.zeros(2, dtype=torch.int64)
     with torch.no_grad():
-        for batch in Loader(test, 256, shuffle=False):  # each image once, on one of the ranks
-            right = network(batch.images.float()).argmax(1) == batch.labels
+        for images, labels in Loader(test, 256, shuffle=False):  # each image once, on one of the ranks
+            right = network(images.float()).argmax(1) == labels
             counts += torch.tensor([right.sum(), len(right)])
     if parallel:
         distributed.all_reduce(counts)

@@ -1,32 +1,66 @@
-"""Batches as tensors, under a DataLoader with any workers, and under DDP."""
+"""Batches as tensors: in a loop of your own, under DDP, Lightning and Accelerate, with any workers."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
-
-from palmaug.data.dataset import Dataset
-from palmaug.data.epoch import Epoch
+import inspect
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
 
 try:
     import torch
 except ImportError as error:
     raise ImportError('palmaug.torch needs PyTorch; in a clone of palmaug: pip install ".[train]"') from error
-import torch.distributed
-import torch.utils.data
+from torch.utils.data import BatchSampler, DataLoader
+
+from palmaug.data.bookmark import Bookmark
+from palmaug.data.dataset import Dataset
+from palmaug.data.samplers import AllRanks, OwnBatches, RankSampler
+from palmaug.data.tensors import Batch, Reader
+from palmaug.data.threads import thread_count
+from palmaug.errors import PalmaugError
+
+__all__ = ["Batch", "Loader"]
 
 
-class Batch(NamedTuple):
-    images: torch.Tensor  # (n, 1, size, size) uint8; convert on the device, which moves a quarter of the bytes
-    labels: torch.Tensor  # int64, like the next two
-    source: torch.Tensor
-    variant: torch.Tensor
-
-
-class Loader(torch.utils.data.DataLoader[Batch]):
+class Loader(DataLoader[Batch]):
     """A DataLoader over the batches of `data.batches`, in the same order whatever the number of workers.
 
-    `rank` and `world_size` come from `torch.distributed` where that is running. Each pass goes on to the next epoch
-    by itself, and `set_epoch` jumps. Other arguments, such as `num_workers` and `pin_memory`, go to the DataLoader.
+    Each pass goes on to the next epoch by itself; a look at the first batch alone does not count as a pass. Hand it
+    to Lightning's Trainer or Accelerate's `prepare` as it stands, and add no DistributedSampler.
+
+    Parameters
+    ----------
+    data
+        From `palmaug.open`.
+    batch_size
+        Images in one rank's batch.
+    shuffle, seed, epoch, start, weights, drop_last, per_palm, fresh, threads
+        As for `Dataset.batches`. `epoch` and `start` are those of the first pass, and workers use no threads.
+    rank, world_size
+        By default they come from `torch.distributed`, if that is running when a pass begins.
+    transform
+        Gets each image as a (channels, size, size) uint8 tensor, and returns a tensor or an array. The global random
+        generators of PyTorch, NumPy and Python are seeded for each batch, so its draws are reproducible too.
+    collate_fn
+        Gets a list of (image, label), and returns what the loader gives in place of a `Batch`.
+    **options
+        For the DataLoader, such as `num_workers` and `pin_memory`.
+
+    Examples
+    --------
+    >>> loader = palmaug.torch.Loader(palmaug.open("shards", part="train"), 8, per_palm=4, fresh=True)
+    >>> images, labels = next(iter(loader))
+    >>> images.shape, labels.unique(return_counts=True)[1]
+    (torch.Size([8, 1, 64, 64]), tensor([4, 4]))
     """
+
+    sampler: RankSampler
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Any:
+        """To predict or to overfit, Lightning calls this again with a sampler of its own. That makes a plain loader."""
+        sampler = getattr(options.get("batch_sampler"), "sampler", options.get("sampler"))
+        if not isinstance(reader := getattr(sampler, "data_source", None), Reader):
+            return super().__new__(cls)
+        known = {name: options[name] for name in options.keys() & inspect.signature(DataLoader).parameters}
+        return DataLoader(**{"batch_size": reader.order.size, **known, "dataset": reader, "collate_fn": reader.collate})
 
     def __init__(
         self,
@@ -41,50 +75,92 @@ class Loader(torch.utils.data.DataLoader[Batch]):
         world_size: int | None = None,
         weights: Mapping[str, float] | None = None,
         drop_last: bool = False,
+        per_palm: int | None = None,
+        fresh: bool = False,
+        threads: int | None = None,
+        transform: Callable[[torch.Tensor], Any] | None = None,
+        collate_fn: Callable[[list[Any]], Any] | None = None,
         **options: Any,
     ) -> None:
-        distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
-        if world_size is None:
-            world_size = torch.distributed.get_world_size() if distributed else 1
-        if rank is None:
-            rank = torch.distributed.get_rank() if distributed and world_size > 1 else 0
-        order = data.order(batch_size, shuffle, seed, epoch, rank, world_size, weights, drop_last)
-        self._steps = _Steps(order, start)
-        super().__init__(_Reader(data), batch_size=None, sampler=self._steps, collate_fn=_tensors, **options)
+        if not isinstance(data, Dataset):
+            raise PalmaugError(
+                f"a Loader reads what palmaug.open returns, not a {type(data).__name__}; choose images with its "
+                "`part=`, `palms=` or `families=`, give it a list to join sets, or use torch.utils.data.DataLoader"
+            )
+        if any(options.pop(name, None) is not None for name in ("sampler", "batch_sampler")):
+            raise PalmaugError(
+                "a Loader orders its batches itself, over all ranks too, and takes no sampler; use its `shuffle=`, "
+                "`weights=` or `per_palm=`, or give your sampler to torch.utils.data.DataLoader(data, ...)"
+            )
+        order = data.catalogue.order(batch_size, shuffle, seed, weights, drop_last, per_palm, fresh)
+        self.data, self._bookmark = data, Bookmark(epoch, start)
+        reader = Reader(data, order, self._bookmark, transform, collate_fn)
+        sampler = RankSampler(reader, rank, world_size)
+        threads = 1 if options.get("num_workers") else thread_count(threads, data.catalogue.renders(fresh))
+        self._batches = OwnBatches(sampler, threads)
+        order.steps(sampler.rank, sampler.num_replicas, start)  # a wrong size, rank or start shows now
+        all_ranks = BatchSampler(AllRanks(sampler), order.size, drop_last=False)  # type: ignore[arg-type]
+        super().__init__(reader, batch_sampler=all_ranks, collate_fn=reader.collate, **options)  # type: ignore[arg-type]
+        vars(self).update(sampler=sampler, batch_size=order.size, drop_last=drop_last)  # DataLoader bars setting them
 
-    def set_epoch(self, epoch: int, start: int = 0) -> None:
-        """Make the next pass that of `epoch`, after its first `start` batches."""
-        self._steps.order, self._steps.start = self._steps.order.at(epoch), start
+    @property
+    def _index_sampler(self) -> OwnBatches:
+        """What a DataLoader's iterators and its length go by."""
+        return self._batches
 
+    def __iter__(self) -> Iterator[Batch]:  # type: ignore[override]
+        # A generator starts at its first batch, and Lightning names the epoch only after it has called iter().
+        yield from self._bookmark.passing(super().__iter__(), self.sampler.skipped())
 
-class _Steps(torch.utils.data.Sampler[Any]):
-    """Runs in the parent, so workers hold no state: they are told each batch's photos and variants."""
+    def set_epoch(self, epoch: int, start: int | None = None) -> None:
+        """Choose the epoch of the next pass.
 
-    def __init__(self, order: Epoch, start: int) -> None:
-        self.order, self.start = order, start
+        Parameters
+        ----------
+        epoch
+            Counted from 0.
+        start
+            Batches to skip. By default none, or those that `load_state_dict` found consumed in this epoch.
 
-    def __len__(self) -> int:
-        return len(self.order.steps_from(self.start))
+        Examples
+        --------
+        >>> loader = palmaug.torch.Loader(palmaug.open("shards", part="val"), 1000)
+        >>> loader.set_epoch(3, start=2)
+        >>> len(loader)
+        1
+        """
+        self._bookmark.place(epoch, start)
 
-    def __iter__(self) -> Iterator[Any]:
-        # A generator, because a DataLoader may call iter() twice for one pass.
-        batches = self.order.onwards(self.start)
-        self.order, self.start = self.order.at(self.order.number + 1), 0
-        yield from batches
+    def state_dict(self) -> dict[str, int]:
+        """Tell how far the loader has come. It counts batches that were handed out, not those read ahead.
 
+        Returns
+        -------
+        dict
+            `epoch`, the batches `consumed` in it, and the settings that resuming must share. All ranks have the same.
 
-class _Reader(torch.utils.data.Dataset[Any]):
-    def __init__(self, data: Dataset) -> None:
-        self.data = data
+        Examples
+        --------
+        >>> loader = palmaug.torch.Loader(palmaug.open("shards", part="val"), 1000)
+        >>> [(loader.state_dict()["epoch"], loader.state_dict()["consumed"]) for batch in loader]
+        [(0, 1), (0, 2), (0, 3)]
+        """
+        return self._bookmark.state(self.sampler.layout())
 
-    def __getitem__(self, batch: Any) -> Any:
-        return self.data.read(*batch)
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Resume: the next pass gives the rest of the saved epoch, and whole epochs follow.
 
+        Parameters
+        ----------
+        state
+            From `state_dict`. Within an epoch, the seed, the batch size and the number of ranks must be as before.
 
-def _tensors(batch: Any) -> Batch:
-    tensors = [torch.from_numpy(array) for array in batch]
-    if torch.utils.data.get_worker_info():  # handing a block of memory to the parent is slow, so they share one
-        parts = [tensor.view(torch.uint8).flatten() for tensor in reversed(tensors)]  # int64 first, to stay aligned
-        views = torch.cat(parts).split([len(part) for part in parts])
-        tensors = [view.view(old.dtype).view(old.shape) for view, old in zip(views[::-1], tensors, strict=True)]
-    return Batch(tensors[0][:, None], *tensors[1:])
+        Examples
+        --------
+        >>> loader = palmaug.torch.Loader(palmaug.open("shards", part="val"), 1000)
+        >>> states = [loader.state_dict() for batch in loader]
+        >>> loader.load_state_dict(states[0])
+        >>> len(list(loader))
+        2
+        """
+        self._bookmark.load(state)

@@ -1,85 +1,141 @@
-"""All that is known about a set's images without reading them, and choosing among them."""
+"""The sets of a dataset as one: their photos, variants and labels, each numbered throughout."""
 
+import bisect
 import functools
-import math
-from collections.abc import Iterable, Mapping
+import operator
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
-from palmaug.data.selection import Selection
-from palmaug.errors import PalmaugError, unknown
-from palmaug.recipe import variants as tables
-from palmaug.recipe.recipes import Recipe
-from palmaug.splits.protocols import PARTS, paper_parts
-from palmaug.splits.split_files import Split
+from palmaug.data.epoch import ImageOrder, Order, weighted
+from palmaug.data.joining import LEFT_OUT, check_alike, check_generated, number_palms
+from palmaug.data.options import Options, as_indices, check_known
+from palmaug.data.per_palm import Captures, PalmOrder
+from palmaug.data.selection import Joined, by_range, firsts
+from palmaug.data.view import View
+from palmaug.errors import PalmaugError, counted
+from palmaug.recipe import recipes
+from palmaug.splits.captures import captures_of
 from palmaug.store.manifest import Manifest
-
-Ranges = Mapping[str, tuple[float, float]]
 
 
 class Catalogue:
-    """The variants of `recipe` for each photo of a set. Photos are counted among those that are in the set."""
+    """Photos are counted among those that are in the sets. `labels` and `source_indices` have an entry for each."""
 
-    def __init__(self, manifest: Manifest, recipe: Recipe) -> None:
-        used = [source for source in manifest.sources if source.ok]
-        self.sources, self.labels = np.array(manifest.photos), np.array([source.label for source in used])
-        self.variants = tuple(tables.table(recipe.variants))
-        self._seed, self._hashes = manifest.seed, [str(source.sha256) for source in used]
-        self._blocks = tables.blocks(recipe.variants)
+    def __init__(self, sets: Sequence[tuple[Path, Manifest]], options: Options) -> None:
+        shown = None if options.recipe is None else recipes.load(options.recipe)
+        check_alike(sets)
+        if shown and options.synthetic:
+            check_generated(sets, shown)
+        self.views = views = [View(path, manifest, shown or manifest.recipe, options) for path, manifest in sets]
+        self.sources = tuple(source for view in views for source in view.manifest.sources)
+        self.variants = tuple(variant for view in views for variant in view.variants)
+        self.families = [variant.family for variant in self.variants]
+        check_known("family", options.families, self.families)
+        check_known("parameter", options.where, [name for view in views for name in view.parameter_names])
+        self._drawn_bounds = [name for view in views for name in view.drawn_names if name in (options.where or {})]
+
+        self._first_photos = firsts([len(view.sources) for view in views])
+        self._first_variants = firsts([len(view.variants) for view in views])
+        self.source_indices = np.flatnonzero([source.ok for source in self.sources])
+        self.palms, self.labels = number_palms(views, options.synthetic)
+        wanted = np.isin(self.labels, np.flatnonzero(options.wanted_palms(len(self.palms))))
+        self.selections = [
+            view.select(own, options)
+            for view, own in zip(views, np.split(wanted, self._first_photos[1:-1]), strict=True)
+        ]
+        self.selection = Joined(self.selections, self._first_photos, self._first_variants)
+        self._first_images = self.selection.first_images.tolist()
+        self.photos = np.concatenate([each.photos + self._first_photos[k] for k, each in enumerate(self.selections)])
+        if options.relabel:
+            self._relabel(wanted, options.part)
+        if len(views) > 1:
+            self._warn_of_shared_photos()
+
+    def one(self, index: int) -> tuple[np.ndarray, int]:
+        """One image and its label, in as few steps as can be."""
+        bounds = self._first_images
+        if not 0 <= index < bounds[-1]:
+            index = as_indices([index], bounds[-1]).item()
+        k = bisect.bisect_right(bounds, index) - 1
+        photo, variant = self.selections[k].locate_one(index - bounds[k])
+        return self.views[k].images.one(photo, variant), self.labels.item(self._first_photos.item(k) + photo)
+
+    def images(self, photos: np.ndarray, variants: np.ndarray, salt: int) -> np.ndarray:
+        if len(self.views) == 1:
+            return self.views[0].images.read(photos, variants, salt)
+        images = np.empty((len(photos), *self.views[0].recipe.roi.shape), np.uint8)
+        for view, rows, own_photos, own_variants in self._by_set(photos, variants):
+            images[rows] = view.images.read(own_photos, own_variants, salt)
+        return images
+
+    def parameters(self, photos: np.ndarray, variants: np.ndarray, salt: int) -> dict[str, np.ndarray]:
+        found = {name: np.full(len(photos), np.nan) for view in self.views for name in view.parameter_names}
+        for view, rows, own_photos, own_variants in self._by_set(photos, variants):
+            for name, values in view.parameters(own_photos, own_variants, salt).items():
+                found[name][rows] = values
+        return found
+
+    def renders(self, fresh: bool) -> bool:
+        """Whether any image is made as it is read."""
+        sets = zip(self.views, self.selections, strict=True)
+        return any((fresh or not view.images.stored) and selection.variants.any() for view, selection in sets)
+
+    def order(
+        self, size: int, shuffle: bool, seed: int, weights: Mapping[str, float] | None, drop_last: bool,
+        per_palm: int | None, fresh: bool,
+    ) -> Order:  # fmt: skip
+        """The order for these arguments of `Dataset.batches`."""
+        if fresh and self._drawn_bounds:
+            raise PalmaugError(
+                f"fresh draws of {self._drawn_bounds[0]} would not keep to the bounds in `where`; "
+                "narrow that parameter in a recipe instead"
+            )
+        common = operator.index(size), bool(shuffle), operator.index(seed), drop_last, fresh
+        if per_palm is None:
+            return ImageOrder(*common, self.selection, weighted(self.selection, self.families, weights or {}))
+        if weights:
+            raise PalmaugError("`per_palm` takes no `weights`; choose the variants with `families=` or `recipe=`")
+        return PalmOrder(*common, self._captures, operator.index(per_palm))
+
+    def image_bounds(self) -> np.ndarray:
+        """The index of the first image of each of `photos`, and then the number of images."""
+        return np.append(self.selection.find(self.photos, np.zeros_like(self.photos)), len(self.selection))
 
     @functools.cached_property
-    def keys(self) -> np.ndarray:
-        return np.array([tables.photo_key(self._seed, sha256) for sha256 in self._hashes])
+    def _captures(self) -> Captures:
+        palms, spans = defaultdict(list), {}
+        for photo, (start, stop) in zip(self.photos.tolist(), pairwise(self.image_bounds().tolist()), strict=True):
+            if stop > start:
+                palms[self.labels.item(photo)].append(self.source_indices.item(photo))
+                spans[self.source_indices.item(photo)] = range(start, stop)
+        grouped = (captures_of(self.sources, photos) for photos in palms.values())
+        return Captures([[[spans[photo] for photo in capture] for capture in captures] for captures in grouped])
 
-    def parameters(self, photos: np.ndarray, variants: np.ndarray) -> dict[str, np.ndarray]:
-        return tables.parameters(self._blocks, tables.image_keys(self.keys[photos], variants), variants)
+    def _by_set(
+        self, photos: np.ndarray, variants: np.ndarray
+    ) -> Iterator[tuple[View, np.ndarray, np.ndarray, np.ndarray]]:
+        """Each set, the rows that are its images, and their photos and variants as that set counts them."""
+        for k, rows in by_range(photos, self._first_photos):
+            yield self.views[k], rows, photos[rows] - self._first_photos[k], variants[rows] - self._first_variants[k]
 
-    def of(self, families: Iterable[str]) -> np.ndarray:
-        """True for the variants of these families."""
-        names = [families] if isinstance(families, str) else list(families)
-        known = dict.fromkeys(block.family for block in self._blocks)
-        if strangers := [name for name in names if name not in known]:
-            raise unknown("family", strangers[0], known)
-        return np.array([variant.family in names for variant in self.variants])
+    def _relabel(self, wanted: np.ndarray, part: str | None) -> None:
+        """Number the palms without gaps. A part whose palms all train takes the train part's numbers."""
+        shown = np.unique(self.labels[self.photos])
+        trained = np.unique(self.labels[wanted & np.concatenate([view.in_part("train") for view in self.views])])
+        kept = trained if part and np.isin(shown, trained).all() else shown
+        self.palms = tuple(self.palms[label] for label in kept)
+        self.labels = np.where(np.isin(self.labels, kept), np.searchsorted(kept, self.labels), LEFT_OUT)
 
-    def select(
-        self, part: tuple[Split, str] | None, families: Iterable[str] | None, where: Ranges | None,
-        palms: Iterable[int] | None,
-    ) -> Selection:  # fmt: skip
-        wanted = np.ones(len(self.labels), bool) if palms is None else self._of_palms(list(palms))
-        if part and part[0].protocol != "paper":
-            wanted &= np.isin(self.sources, getattr(*part))
-        every = np.arange(len(self.variants))
-        selection = Selection(np.flatnonzero(wanted), every if families is None else every[self.of(families)])
-        if where and any(block.drawn for block in self._blocks):
-            selection = selection.where(lambda photos, variants: _within(self.parameters(photos, variants), where))
-        elif where:
-            selection = selection.of_variants(_within(self.parameters(np.zeros_like(every), every), where))
-        return self._in_papers_part(selection, *part) if part and part[0].protocol == "paper" else selection
-
-    def _in_papers_part(self, selection: Selection, split: Split, part: str) -> Selection:
-        inside = np.zeros((len(self.sources), len(self.variants)), bool)
-        for label in np.unique(self.labels[selection.photos]):
-            own = np.flatnonzero(self.labels == label)
-            parts = paper_parts([self._hashes[photo] for photo in own], len(self.variants), split.rule, split.seed)
-            inside[own] = parts == PARTS.index(part)
-        return selection.where(lambda photos, variants: inside[photos, variants])
-
-    def _of_palms(self, labels: list[int]) -> np.ndarray:
-        if names := [label for label in labels if isinstance(label, str)]:
-            raise PalmaugError(f"`palms` takes labels, not names such as {names[0]!r}; use data.palms.index(name)")
-        return np.isin(self.labels, labels)
-
-
-def _within(parameters: dict[str, np.ndarray], where: Ranges) -> np.ndarray:
-    tests = []
-    for name, (low, high) in where.items():
-        if name not in parameters:
-            raise unknown("parameter", name, parameters)
-        if not low <= high:
-            raise PalmaugError(f"the range of {name} runs from {low} down to {high}; give the lower bound first")
-        values = parameters[name]
-        if name == "degrees" and math.isfinite(low):  # 350° lies between −30° and 30°
-            values = np.where((values >= low) & (values <= high), values, low + (values - low) % 360)
-        tests.append((values >= low) & (values <= high))
-    return np.logical_and.reduce(tests)
+    def _warn_of_shared_photos(self) -> None:
+        hashes = [self.sources[index].sha256 for index in self.source_indices[self.photos]]
+        if shared := len(hashes) - len(set(hashes)):
+            warnings.warn(
+                f"these sets share {counted(shared, 'photo')}, so some palms have a label in each; "
+                "leave them out of one set with `palms=`",
+                stacklevel=5,
+            )

@@ -1,44 +1,84 @@
 """Reading a set: by index, or in batches."""
 
+import dataclasses
+import functools
 import operator
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, overload
 
 import numpy as np
-from msgspec import structs
 
-from palmaug.data.catalogue import Catalogue, Ranges
-from palmaug.data.epoch import MAX_WEIGHT, Epoch, draws
-from palmaug.data.order import Deal
-from palmaug.errors import PalmaugError, unknown
-from palmaug.recipe import recipes
+from palmaug.data.batch import Batch
+from palmaug.data.catalogue import Catalogue
+from palmaug.data.options import Options, Ranges, as_indices
+from palmaug.data.threads import map_ahead, thread_count
+from palmaug.data.view import View
+from palmaug.errors import PalmaugError, counted, some
 from palmaug.recipe.recipes import Recipe
-from palmaug.splits.protocols import PARTS
-from palmaug.splits.split_files import DEFAULT, Split, read_split
-from palmaug.store.manifest import read_manifest
-from palmaug.store.mapped import Mapped
+from palmaug.splits.split_files import DEFAULT, Split
+from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath
 
-
-class Batch(NamedTuple):
-    images: np.ndarray  # (n, size, size) uint8
-    labels: np.ndarray  # int64, like the next two
-    source: np.ndarray  # indexes the manifest's sources
-    variant: np.ndarray  # indexes the variant table
+Chosen = Sequence[int] | np.ndarray | slice
+"""Indices, a boolean mask or a slice."""
 
 
 class Dataset:
-    """Images of a set, photo by photo. `palmaug.open` makes one.
+    """The images of a set, photo by photo, each photo's variants in a row. `palmaug.open` is its other name.
 
-    `part` (train, val or test) picks from the split `split`, which is a name or a JSON file; without a part it is the
-    whole set. `families` and `palms` (labels) narrow it, and so does `where`: {"degrees": (-30, 30)} keeps the images
-    that have this parameter within these bounds. `recipe` shows the same ROIs with another recipe's variants.
+    `data[i]` is an image and its label, so PyTorch's DataLoader takes it as it stands. A slice, a boolean mask or a
+    list of indices gives a `Batch`.
+
+    Parameters
+    ----------
+    set
+        A set's folder, or a list of them with images of one shape. Their labels, sources and variants follow on.
+    split
+        The name of a split, or a JSON file.
+    part
+        "train", "val" or "test". Without a part it is the whole set.
+    families
+        Only the variants of these families, such as ["original"].
+    where
+        Only the images that have these parameters within these bounds, such as {"degrees": (-30, 30)}.
+    palms
+        Only the palms with these labels, as they are before `relabel`.
+    recipe
+        Show the same ROIs with the variants and the border of this recipe, a name or a TOML file.
+    synthetic
+        False leaves generated palms out. Their labels come last, so those of real palms stay the same.
+    relabel
+        Number the part's palms from 0 without gaps. If they all train, the part shares the train part's numbers.
+
+    Attributes
+    ----------
+    classes, palms : list, tuple of str
+        The name of each label's palm.
+    sources, variants : tuple
+        What a batch's `source` and `variant` index: the manifest's entry for each file, and each variant's family
+        and parameters.
+    photos, photo_labels : numpy.ndarray
+        The indices into `sources` of the photos in this part, and their labels.
+    size, colour : int, bool
+        An image's side in pixels, and whether it is RGB.
+    paths, part, options
+        The sets' folders, the part, and all the other arguments as given.
+
+    Examples
+    --------
+    >>> train = palmaug.open("shards", part="train")
+    >>> train
+    <palmaug.Dataset shards, train: 15,000 images>
+    >>> image, label = train[0]
+    >>> image.shape, train.classes[label]
+    ((64, 64), 'palm-001')
     """
 
     def __init__(
         self,
-        set: StrPath,
+        set: StrPath | Iterable[StrPath],
         split: StrPath = DEFAULT,
         part: str | None = None,
         *,
@@ -46,66 +86,161 @@ class Dataset:
         where: Ranges | None = None,
         palms: Iterable[int] | None = None,
         recipe: StrPath | Recipe | None = None,
+        synthetic: bool = True,
+        relabel: bool = False,
     ) -> None:
-        if part not in (None, *PARTS):
-            raise unknown("part", part, PARTS)
-        self.path, self.manifest = Path(set).absolute(), read_manifest(set)
-        self._stored = Mapped(self.path, self.manifest)
-        own = self.manifest.recipe
-        other = own if recipe is None else recipes.load(recipe)
-        self.recipe = structs.replace(own, name=other.name, variants=other.variants)
-        self.size = own.roi.size
-        self.palms = self.manifest.palms
-        self.split: Split | None = read_split(set, self.manifest, split) if part or split != DEFAULT else None
-        self.part = part
-        self._catalogue = Catalogue(self.manifest, self.recipe)
-        self.variants = self._catalogue.variants
-        self._renders = self.manifest.lazy or other.variants != own.variants
-        self._selection = self._catalogue.select(
-            (self.split, part) if self.split and part else None, families, where, palms
-        )
+        options = Options(split, part, families, where, palms, recipe, synthetic, relabel)
+        folders = [set] if isinstance(set, str | os.PathLike) else set
+        self._open([(Path(folder).absolute(), read_manifest(folder)) for folder in folders], options)
+
+    def _open(self, sets: Sequence[tuple[Path, Manifest]], options: Options) -> None:
+        self.catalogue = catalogue = Catalogue(sets, options)
+        self.paths, self.part, self.options = tuple(path for path, _ in sets), options.part, options
+        self.palms, self.classes = catalogue.palms, list(catalogue.palms)
+        self.sources, self.variants = catalogue.sources, catalogue.variants
+        self.photos, self.photo_labels = catalogue.source_indices[catalogue.photos], catalogue.labels[catalogue.photos]
+        roi = sets[0][1].recipe.roi
+        self.size, self.colour = roi.size, roi.colour
 
     @property
-    def photos(self) -> np.ndarray:
-        """The indices, among the manifest's sources, of the photos in this part."""
-        return self._catalogue.sources[self._selection.photos]
+    def path(self) -> Path:
+        """The set's folder. Like `manifest`, `recipe` and `split`, it is an error where several sets are open."""
+        return self._only().path
 
     @property
-    def photo_labels(self) -> np.ndarray:
-        """The label of each of `photos`."""
-        return self._catalogue.labels[self._selection.photos]
+    def manifest(self) -> Manifest:
+        """The set's manifest."""
+        return self._only().manifest
+
+    @property
+    def recipe(self) -> Recipe:
+        """The set's recipe, with the variants and the border that are shown."""
+        return self._only().recipe
+
+    @property
+    def split(self) -> Split | None:
+        """The split, if a part or a split was named."""
+        return self._only().split
+
+    @functools.cached_property
+    def targets(self) -> np.ndarray:
+        """The label of every image, as int64."""
+        return np.repeat(self.photo_labels, np.diff(self.catalogue.image_bounds()))
 
     def __len__(self) -> int:
-        return len(self._selection)
+        return len(self.catalogue.selection)
 
-    def __getitem__(self, index: int) -> tuple[np.ndarray, int]:
-        batch = self.take([operator.index(index)])
-        return batch.images[0], int(batch.labels[0])
+    @overload
+    def __getitem__(self, index: int) -> tuple[np.ndarray, int]: ...
+    @overload
+    def __getitem__(self, index: Chosen) -> Batch: ...
+    def __getitem__(self, index: Any) -> Any:
+        try:
+            index = operator.index(index)
+        except TypeError:
+            return self.take(index)
+        return self.catalogue.one(index)
 
     def __getitems__(self, indices: Sequence[int]) -> list[tuple[np.ndarray, int]]:
         """PyTorch's DataLoader fetches a whole batch through this."""
-        batch = self.take(indices)
-        return list(zip(batch.images, batch.labels.tolist(), strict=True))
+        images, labels = self.take(indices)
+        return list(zip(images, labels.tolist(), strict=True))
 
     def __repr__(self) -> str:
-        return f"<palmaug.Dataset {self.path.name}, {self.part or 'whole'}: {len(self):,} images>"
+        absent = sum(view.manifest.absent for view in self.catalogue.views)
+        names, lack = " + ".join(path.name for path in self.paths), f" (lacks {counted(absent, 'photo')})"
+        return f"<palmaug.Dataset {names}{lack if absent else ''}, {self.part or 'whole'}: {len(self):,} images>"
 
-    def take(self, indices: Sequence[int] | np.ndarray) -> Batch:
-        """The images at these indices."""
-        return self.read(*self._locate(indices))
+    def reopened(self, **changes: Any) -> "Dataset":
+        """The same sets with some arguments of `palmaug.open` changed. It does not read the manifests again.
 
-    def index(self, indices: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The labels, sources and variants at these indices, without reading a pixel."""
+        Parameters
+        ----------
+        **changes
+            Any arguments but `set`.
+
+        Returns
+        -------
+        Dataset
+
+        Examples
+        --------
+        >>> palmaug.open("shards", part="train").reopened(part="test", families=["original"])
+        <palmaug.Dataset shards, test: 8 images>
+        """
+        other = Dataset.__new__(Dataset)
+        sets = [(view.path, view.manifest) for view in self.catalogue.views]
+        other._open(sets, dataclasses.replace(self.options, **changes))
+        return other
+
+    def take(self, indices: Chosen, *, salt: int = 0) -> Batch:
+        """Read these images.
+
+        Parameters
+        ----------
+        indices
+            Indices, a boolean mask or a slice.
+        salt
+            Each number but 0 gives other noise and drawn parameters than the set's own.
+
+        Returns
+        -------
+        Batch
+
+        Examples
+        --------
+        >>> data = palmaug.open("shards", families=["original"])
+        >>> data.take(data.targets == 2)
+        <Batch: images (8, 64, 64) uint8>
+        """
+        catalogue = self.catalogue
         photos, variants = self._locate(indices)
-        return self._catalogue.labels[photos], self._catalogue.sources[photos], variants
+        images = catalogue.images(photos, variants, salt)
+        return Batch(images, catalogue.labels[photos], catalogue.source_indices[photos], variants, salt)
 
-    def parameters(self, images: Sequence[int] | np.ndarray | Batch) -> dict[str, np.ndarray]:
-        """Each parameter's value in a batch's images, or in those at these indices; NaN where a family lacks it."""
-        if hasattr(images, "variant") and hasattr(images, "source"):  # also a batch of tensors
-            return self._catalogue.parameters(
-                np.searchsorted(self._catalogue.sources, images.source), np.asarray(images.variant)
-            )
-        return self._catalogue.parameters(*self._locate(images))
+    def index(self, indices: Chosen) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Tell what these images are, without reading a pixel.
+
+        Parameters
+        ----------
+        indices
+            Indices, a boolean mask or a slice.
+
+        Returns
+        -------
+        labels, source, variant : numpy.ndarray
+            As in a `Batch`.
+
+        Examples
+        --------
+        >>> palmaug.open("shards").index([1, -1])
+        (array([0, 3]), array([ 0, 31]), array([  1, 749]))
+        """
+        photos, variants = self._locate(indices)
+        return self.catalogue.labels[photos], self.catalogue.source_indices[photos], variants
+
+    def parameters(self, images: Chosen | Batch) -> dict[str, np.ndarray]:
+        """Tell how these images were augmented.
+
+        Parameters
+        ----------
+        images
+            A batch, of arrays or of tensors on the CPU; or indices, a boolean mask or a slice.
+
+        Returns
+        -------
+        dict of numpy.ndarray
+            Each parameter's value in each image; NaN where an image's family lacks it.
+
+        Examples
+        --------
+        >>> palmaug.open("shards").parameters([0, 1, 2])["degrees"]
+        array([nan,  1.,  2.])
+        """
+        if isinstance(images, Batch):
+            photos = np.searchsorted(self.catalogue.source_indices, np.asarray(images.source))
+            return self.catalogue.parameters(photos, np.asarray(images.variant), images.salt)
+        return self.catalogue.parameters(*self._locate(images), salt=0)
 
     def batches(
         self,
@@ -119,59 +254,57 @@ class Dataset:
         *,
         weights: Mapping[str, float] | None = None,
         drop_last: bool = False,
+        per_palm: int | None = None,
+        fresh: bool = False,
+        threads: int | None = None,
     ) -> Iterator[Batch]:
-        """One rank's batches of one epoch, after the first `start`.
+        """Read one epoch. Its order is a pure function of `seed` and `epoch`, the same on every machine.
 
-        The order is a pure function of `seed` and `epoch`. A family's weight is how often each of its images comes
-        in an epoch; it is 1 unless given.
+        Parameters
+        ----------
+        size
+            Images in a batch.
+        shuffle, seed, epoch
+            Whether to shuffle, and which shuffle.
+        rank, world_size
+            This process, and the number of processes. All get equally many batches, and each image goes to one.
+        start
+            Batches to skip, without reading them.
+        weights
+            How often each image of a family comes in an epoch, such as {"gaussian": 4}. It is 1 unless given.
+        drop_last
+            Give full batches only.
+        per_palm
+            Fill each batch with `size / per_palm` palms, and take this many images of each, from different captures.
+        fresh
+            Draw the noise and the drawn parameters anew for every seed and epoch.
+        threads
+            How many threads make the images that are not stored. By default one a core, up to four.
+
+        Returns
+        -------
+        iterator of Batch
+
+        Examples
+        --------
+        >>> for images, labels in palmaug.open("shards", part="val").batches(2000, epoch=3):
+        ...     print(images.shape, labels.shape)
+        (2000, 64, 64) (2000,)
+        (1000, 64, 64) (1000,)
         """
-        order = self.order(size, shuffle, seed, epoch, rank, world_size, weights, drop_last)
-        return (self.read(*batch) for batch in order.onwards(start))
+        order = self.catalogue.order(size, shuffle, seed, weights, drop_last, per_palm, fresh)
+        epoch = operator.index(epoch)
+        read = functools.partial(self.take, salt=order.salt(epoch))
+        threads = thread_count(threads, self.catalogue.renders(fresh))
+        return map_ahead(read, order.batches(epoch, rank, world_size, start), threads)
 
-    def order(
-        self, size: int, shuffle: bool, seed: int, epoch: int, rank: int, world_size: int,
-        weights: Mapping[str, float] | None, drop_last: bool,
-    ) -> Epoch:  # fmt: skip
-        """The order that `batches` follows; `read` turns each of its items into a batch."""
-        groups = [(self._selection, 1.0)]
-        if weights:
-            for family, weight in weights.items():
-                if not 0 <= weight <= MAX_WEIGHT:
-                    raise PalmaugError(f"the weight of {family} is {weight}; give one from 0 to {MAX_WEIGHT:,}")
-            named = [
-                (self._selection.of_variants(self._catalogue.of([name])), weights[name]) for name in sorted(weights)
-            ]
-            groups = [(self._selection.of_variants(~self._catalogue.of(weights)), 1.0), *named]
-        deal = Deal(sum(draws(groups)), operator.index(size), rank, world_size, shuffle, drop_last)
-        return Epoch(groups, deal, shuffle, seed, epoch)
+    def _locate(self, indices: Chosen) -> tuple[np.ndarray, np.ndarray]:
+        return self.catalogue.selection.locate(as_indices(indices, len(self)))
 
-    def read(self, photos: np.ndarray, variants: np.ndarray) -> Batch:
-        """These variants of these photos, which are counted among all those in the set."""
-        if self._renders and variants.any():
-            from palmaug.augment.render import render
-
-            distinct, which = np.unique(photos, return_inverse=True)
-            images = np.empty((len(photos), self.size, self.size), np.uint8)
-            render(
-                self.recipe, self._stored.gather(distinct, 0), self._catalogue.keys[distinct], which, variants, images
-            )
-        else:
-            images = self._stored.gather(photos, variants)
-        return Batch(images, self._catalogue.labels[photos], self._catalogue.sources[photos], variants.copy())
-
-    def __getstate__(self) -> dict[str, Any]:
-        """No pixels travel: the copy maps the shards for itself."""
-        return {name: value for name, value in vars(self).items() if name != "_stored"}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._stored = Mapped(self.path, self.manifest)
-
-    def _locate(self, indices: Sequence[int] | np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        wanted = np.asarray(indices).astype(np.int64, casting="same_kind" if len(indices) else "unsafe")
-        if len(wanted) and not -len(self) <= wanted.min() <= wanted.max() < len(self):
-            raise IndexError(f"index out of range for {len(self):,} images")
-        return self._selection.locate(wanted % max(len(self), 1))
+    def _only(self) -> View:
+        if len(self.paths) > 1:
+            raise PalmaugError(f"this needs one set, and {some([path.name for path in self.paths])} are open as one")
+        return self.catalogue.views[0]
 
 
 open = Dataset

@@ -1,4 +1,4 @@
-"""The order of an epoch: integers in, arrays out. Nothing is stored, so any batch can be reached at once."""
+"""Shuffling, and sharding over ranks. Nothing is stored, so any batch can be reached at once."""
 
 import math
 from dataclasses import dataclass
@@ -30,9 +30,19 @@ def permute(positions: np.ndarray, count: int, key: int) -> np.ndarray:
     return values
 
 
+def scatter(positions: np.ndarray, counts: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Like `permute` with a count and a key for each position, but cruder: it steps round in equal strides."""
+    start, stride = (
+        (word(keys, np.array([draw], np.uint64)) % counts.astype(np.uint64)).astype(np.int64) for draw in range(2)
+    )
+    while (shared := np.gcd(stride, counts) > 1).any():  # such a stride would miss some values
+        stride += shared
+    return (start + positions * stride) % counts
+
+
 @dataclass(frozen=True)
-class Deal:
-    """How `count` positions are dealt out to one of `world_size` ranks, in batches of at most `size`.
+class Sharding:
+    """How `count` positions are shared out to one of `world_size` ranks, in batches of at most `size`.
 
     Every rank gets `steps` batches, and every position goes to one rank. Only where there are fewer positions than
     batches is a batch left with none; `pad` then gives it one that another batch has too.

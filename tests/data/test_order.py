@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from palmaug.data.order import Deal, permute
+from palmaug.data.order import Sharding, permute
 
 
 @given(st.integers(0, 3000), st.integers(0, 2**64 - 1))
@@ -30,14 +30,14 @@ def test_batches_are_as_mixed_as_a_uniform_shuffle_to_the_end():
         assert abs(distinct - 2000 * (1 - (1 - 1 / 2000) ** 256)) < 1
 
 
-def batches(deal):
-    places, bounds = deal.positions(0, deal.steps)
+def batches(sharding):
+    places, bounds = sharding.positions(0, sharding.steps)
     return [places[start:stop].tolist() for start, stop in zip(bounds, bounds[1:], strict=False)]  # noqa: RUF007
 
 
 @given(st.integers(0, 200), st.integers(1, 9), st.integers(1, 9), st.booleans())
 def test_ranks_get_equal_numbers_of_batches_and_each_position_once(count, size, world, pad):
-    ranks = [batches(Deal(count, size, rank, world, pad)) for rank in range(world)]
+    ranks = [batches(Sharding(count, size, rank, world, pad)) for rank in range(world)]
     assert len({len(own) for own in ranks}) == 1
     every = [batch for own in ranks for batch in own]
     seen = sorted(place for batch in every for place in batch)
@@ -52,5 +52,5 @@ def test_ranks_get_equal_numbers_of_batches_and_each_position_once(count, size, 
 @given(st.integers(0, 200), st.integers(1, 9), st.integers(1, 9))
 def test_drop_last_leaves_whole_batches(count, size, world):
     for rank in range(world):
-        found = batches(Deal(count, size, rank, world, True, drop_last=True))
+        found = batches(Sharding(count, size, rank, world, True, drop_last=True))
         assert [len(batch) for batch in found] == [size] * (count // (size * world))

@@ -1,17 +1,17 @@
-import os
-import socket
-import subprocess
-import sys
-from pathlib import Path
+import io
+import itertools
+import json
+import pickle
+import random
 
 import numpy as np
 import pytest
 import torch
 
 import palmaug
+from palmaug import PalmaugError
 from palmaug.torch import Loader
 
-EXAMPLE = Path(__file__).parents[2] / "examples/train.py"
 pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create", "ignore:.*use of fork")
 
 
@@ -19,7 +19,8 @@ def assert_same(loader, batches):
     for tensors, arrays in zip(loader, batches, strict=True):
         assert tensors.images.dtype == torch.uint8
         assert np.array_equal(tensors.images, arrays.images[:, None])
-        assert all(np.array_equal(one, other) for one, other in zip(tensors[1:], arrays[1:], strict=True))
+        for name in ("labels", "source", "variant"):
+            assert np.array_equal(getattr(tensors, name), getattr(arrays, name))
 
 
 @pytest.mark.parametrize(("workers", "method"), [(0, None), (3, "fork"), (1, "spawn"), (2, "forkserver")])
@@ -55,20 +56,114 @@ def test_a_dataset_is_map_style_as_it_stands(shards):
     assert labels.tolist() == [0, 3, 0, 1]
 
 
-def test_the_example_under_ddp_learns_and_tests_each_image_once(shards):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    common = os.environ | {
-        "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": str(port),
-        "WORLD_SIZE": "2",
-        "OMP_NUM_THREADS": "1",
-    }
-    common["GLOO_SOCKET_IFNAME"] = socket.if_nameindex()[0][1]  # loopback
-    command = [sys.executable, EXAMPLE, shards]
-    ranks = [subprocess.Popen(command, env=common | {"RANK": rank}, stdout=subprocess.PIPE, text=True) for rank in "01"]
-    (line,) = {rank.communicate(timeout=240)[0].splitlines()[-1] for rank in ranks}
-    right, _, total, *_ = line.split()
-    assert int(total) == 6000
-    assert int(right) > 3000  # chance is 1,500
+@pytest.fixture(scope="module")
+def noisy(shards):
+    """320 images."""
+    return palmaug.open(shards, part="train", families=["gaussian"])
+
+
+@pytest.mark.parametrize("options", [{"threads": 3}, {"num_workers": 2, "persistent_workers": True}])
+def test_fresh_batches_per_palm_are_those_of_batches(noisy, options):
+    loader = Loader(noisy, 8, per_palm=4, fresh=True, **options)
+    for epoch in range(2):
+        assert_same(loader, noisy.batches(8, epoch=epoch, per_palm=4, fresh=True))
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_peek_changes_nothing(noisy, workers):
+    loader = Loader(noisy, 50, num_workers=workers)
+    loader.set_epoch(3, start=2)
+    state = loader.state_dict()
+    assert_same([next(iter(loader))], [next(noisy.batches(50, epoch=3, start=2))])
+    assert loader.state_dict() == state
+    assert_same(loader, noisy.batches(50, epoch=3, start=2))
+
+
+def test_passes_that_stop_early_still_move_on(noisy):
+    loader = Loader(noisy, 50)
+    for epoch in range(3):
+        assert_same(itertools.islice(loader, 2), itertools.islice(noisy.batches(50, epoch=epoch), 2))
+    single = Loader(noisy, 1000)
+    for epoch in range(2):
+        assert_same(single, noisy.batches(1000, epoch=epoch))
+
+
+@pytest.mark.parametrize("options", [{"num_workers": 2}, {"threads": 2, "fresh": True}])
+def test_a_state_counts_what_was_consumed_and_not_what_was_read_ahead(noisy, options):
+    loader, fresh = Loader(noisy, 100, epoch=2, **options), "fresh" in options
+    states = [json.loads(json.dumps(loader.state_dict())) for _ in loader]
+    for consumed, state in enumerate(states, 1):
+        resumed = Loader(noisy, 100, fresh=fresh)
+        resumed.load_state_dict(state)
+        resumed.set_epoch(2)  # as a loop over epochs would
+        assert resumed.state_dict() == state
+        assert_same(resumed, noisy.batches(100, epoch=2, start=consumed, fresh=fresh))
+        assert_same(resumed, noisy.batches(100, epoch=3, fresh=fresh))
+    resumed.load_state_dict(loader.state_dict())
+    assert_same(resumed, noisy.batches(100, epoch=3, fresh=fresh))
+
+
+def test_a_state_fits_other_settings_only_between_epochs(noisy):
+    loader, other = Loader(noisy, 100), Loader(noisy, 50)
+    states = [loader.state_dict() for _ in loader]
+    other.load_state_dict(states[1])
+    with pytest.raises(PalmaugError, match="batch_size=100, and this loader has 50"):
+        list(other)
+    other.load_state_dict(states[-1])
+    assert not list(other)
+    assert_same(other, noisy.batches(50, epoch=1))
+
+
+def jitter(image):
+    return image[:, :2, :2] + torch.rand(1) + np.random.rand() + random.random()
+
+
+def test_a_transform_draws_for_each_image_and_reproducibly(noisy):
+    def added(**options):
+        batches = zip(Loader(noisy, 100, False, transform=jitter, **options), Loader(noisy, 100, False, **options))  # noqa: B905
+        return torch.cat([(moved.images - plain.images[..., :2, :2])[:, 0, 0, 0] for moved, plain in batches])
+
+    first = added()
+    assert len(first.unique()) > 310
+    assert torch.equal(first, added(num_workers=2))
+    assert torch.equal(first[200:], added(start=2))
+    assert not torch.isclose(first, added(epoch=1)).any()
+    states = np.random.get_state()[1].tolist(), random.getstate()
+    added()
+    assert (np.random.get_state()[1].tolist(), random.getstate()) == states
+
+
+def test_a_loader_serves_as_other_dataloaders_do(noisy):
+    loader = Loader(noisy, 100, shuffle=False, num_workers=1)
+    assert (len(loader.dataset), len(loader.sampler), loader.batch_size) == (320, 320, 100)
+    assert loader.dataset.classes == noisy.classes
+    assert np.array_equal(loader.dataset[-1][0][0], noisy[319][0])
+    assert_same(pickle.loads(pickle.dumps(loader)), noisy.batches(100, shuffle=False))
+
+    file = io.BytesIO()
+    torch.save(next(iter(loader)), file)
+    assert_same([torch.load(io.BytesIO(file.getvalue()))], [noisy[:100]])
+
+    images, labels = next(iter(Loader(noisy, 100, False, collate_fn=torch.utils.data.default_collate)))
+    assert np.array_equal(images[:, 0], noisy[:100].images)
+    assert np.array_equal(labels, noisy.targets[:100])
+    with pytest.raises(PalmaugError, match="takes no sampler"):
+        Loader(noisy, 100, sampler=torch.utils.data.RandomSampler(noisy))
+    with pytest.raises(PalmaugError, match="not a Subset"):
+        Loader(torch.utils.data.Subset(noisy, [1]), 1)
+
+
+@pytest.mark.parametrize(("transform", "shape"), [(None, (0, 1, 64, 64)), (jitter, (0, 1, 2, 2))])
+def test_an_empty_evaluation_batch_comes_through_a_worker(shards, transform, shape):
+    data = palmaug.open(shards, part="val", families=["original"])
+    (batch,) = Loader(data, 1, shuffle=False, rank=4, world_size=5, num_workers=1, transform=transform)
+    assert (batch.images.shape, batch.labels.shape) == (shape, (0,))
+
+
+def test_a_batch_of_tensors_tells_its_parameters_and_shows_its_picture(shards):
+    data = palmaug.open(shards, recipe="robust")
+    batch, arrays = next(iter(Loader(data, 8, fresh=True))), next(data.batches(8, fresh=True))
+    assert np.array_equal(data.parameters(batch.to("cpu"))["gain"], data.parameters(arrays)["gain"])
+    assert batch.picture() == arrays.picture()
+    scaled = next(iter(Loader(data, 8, transform=lambda image: image.expand(3, -1, -1) / 255 - 0.5))).picture()
+    assert np.ptp(np.asarray(scaled)[2:66, 2:66]) > 20

@@ -1,0 +1,88 @@
+"""A batch of images with their labels, and its picture."""
+
+import io
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+SHOWN_IMAGES, SHOWN_COLUMNS, GAP_PIXELS = 64, 8, 2
+
+
+@dataclass(eq=False, repr=False)
+class Batch:
+    """Images and their labels. It unpacks as `images, labels`, and a notebook shows it as a picture.
+
+    Attributes
+    ----------
+    images
+        uint8, (n, size, size), or (n, size, size, 3) in RGB for a colour set.
+    labels, source, variant
+        int64, (n,). They index the dataset's `classes`, `sources` and `variants`.
+    salt
+        0, unless the batch has fresh draws. Then it tells `Dataset.parameters` which ones.
+
+    Examples
+    --------
+    >>> images, labels = batch = palmaug.open("shards")[:4]
+    >>> batch
+    <Batch: images (4, 64, 64) uint8>
+    >>> batch.variant
+    array([0, 1, 2, 3])
+    """
+
+    images: np.ndarray
+    labels: np.ndarray
+    source: np.ndarray
+    variant: np.ndarray
+    salt: int = 0
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.images, self.labels))
+
+    def __len__(self) -> int:
+        return 2
+
+    def __getitem__(self, index: Any) -> Any:
+        return (self.images, self.labels)[index]
+
+    def __repr__(self) -> str:
+        return f"<Batch: images {tuple(self.images.shape)} {self.images.dtype}>"
+
+    def picture(self) -> "Image.Image":
+        """The first 64 images, eight to a row. Values that are not uint8 are stretched from black to white.
+
+        Returns
+        -------
+        PIL.Image.Image
+
+        Examples
+        --------
+        >>> palmaug.open("shards")[:16].picture().size
+        (530, 134)
+        """
+        from PIL import Image
+
+        images = self._shown()
+        if images.dtype != np.uint8 and images.size:
+            images = np.interp(images, (images.min(), images.max()), (0, 255)).round().astype(np.uint8)
+        columns, rows = min(len(images), SHOWN_COLUMNS), math.ceil(len(images) / SHOWN_COLUMNS)
+        height, width = (side + GAP_PIXELS for side in images.shape[1:3])
+        sheet = Image.new("RGB", (columns * width + GAP_PIXELS, rows * height + GAP_PIXELS), "white")
+        for number, image in enumerate(images):
+            row, column = divmod(number, SHOWN_COLUMNS)
+            sheet.paste(Image.fromarray(image), (column * width + GAP_PIXELS, row * height + GAP_PIXELS))
+        return sheet
+
+    def _shown(self) -> np.ndarray:
+        return self.images[:SHOWN_IMAGES]
+
+    def _repr_png_(self) -> bytes:
+        file = io.BytesIO()
+        self.picture().save(file, "PNG")
+        return file.getvalue()

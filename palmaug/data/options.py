@@ -1,0 +1,81 @@
+"""The arguments of `palmaug.open` that choose images, and their checks."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from palmaug.errors import PalmaugError, counted, unknown
+from palmaug.recipe.recipes import Recipe
+from palmaug.splits.sizes import PARTS
+from palmaug.system.files import StrPath
+
+Ranges = Mapping[str, tuple[float, float]]
+
+
+@dataclass
+class Options:
+    """As `Dataset` describes them."""
+
+    split: StrPath
+    part: str | None
+    families: Iterable[str] | None
+    where: Ranges | None
+    palms: Iterable[int] | None
+    recipe: StrPath | Recipe | None
+    synthetic: bool
+    relabel: bool
+
+    def __post_init__(self) -> None:
+        if self.part not in (None, *PARTS):
+            raise unknown("part", self.part, PARTS)
+        if self.families is not None:
+            self.families = (self.families,) if isinstance(self.families, str) else tuple(self.families)
+        if self.palms is not None:
+            if isinstance(self.palms, str) or not isinstance(self.palms, Iterable):
+                raise PalmaugError(f"`palms` is {self.palms!r}; give labels, such as [3, 7] or range(10)")
+            self.palms = tuple(self.palms)
+        for name, bounds in (self.where or {}).items():
+            if np.shape(bounds) != (2,):
+                raise PalmaugError(f"the range of {name} is {bounds!r}; give its two bounds, such as (-30, 30)")
+            if not bounds[0] <= bounds[1]:
+                raise PalmaugError(
+                    f"the range of {name} runs from {bounds[0]} down to {bounds[1]}; give the lower bound first"
+                )
+
+    def wanted_palms(self, count: int) -> np.ndarray:
+        """True for each of `count` labels that `palms` asks for."""
+        if self.palms is None:
+            return np.ones(count, bool)
+        labels = np.array(self.palms)
+        if labels.dtype == bool:
+            if labels.shape != (count,):
+                raise PalmaugError(f"the mask in `palms` has length {len(labels):,}, and there are {count:,} palms")
+            return labels
+        if labels.dtype.kind == "U":
+            raise PalmaugError(f"`palms` takes labels, not names such as '{labels[0]}'; use data.palms.index(name)")
+        if len(strangers := labels[~np.isin(labels, np.arange(count))]):
+            raise PalmaugError(f"no palm has the label {strangers[0]}; the labels run from 0 to {count - 1}")
+        return np.isin(np.arange(count), labels)
+
+
+def check_known(what: str, names: Iterable[str] | None, known: Sequence[str]) -> None:
+    if strangers := [name for name in names or () if name not in known]:
+        raise unknown(what, strangers[0], dict.fromkeys(known))
+
+
+def as_indices(chosen: Any, count: int) -> np.ndarray:
+    """The indices from 0 that a slice, a boolean mask or a sequence of indices picks among `count` images."""
+    if isinstance(chosen, slice):
+        return np.arange(*chosen.indices(count))
+    wanted = np.asarray(chosen)
+    if wanted.ndim != 1 or (len(wanted) and wanted.dtype.kind not in "biu"):
+        raise IndexError("choose images by a slice, a boolean mask or a flat sequence of whole numbers")
+    if wanted.dtype == bool:
+        if len(wanted) != count:
+            raise IndexError(f"the mask has length {len(wanted):,}, and there are {count:,} images")
+        return np.flatnonzero(wanted)
+    if len(wanted) and not -count <= wanted.min() <= wanted.max() < count:
+        raise IndexError(f"index out of range for {counted(count, 'image')}")
+    return wanted.astype(np.int64) % max(count, 1)
