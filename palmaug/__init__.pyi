@@ -20,6 +20,9 @@ from .reports.contact_sheet import preview as preview
 from .reports.description import info as info
 from .reports.exporting import export as export
 from .roi.cropping import crop as crop
-from .splits.split_files import split as split
+from .splits.split_files import Split as Split
+from .splits.splitting import split as split
+from .store.manifest import Manifest as Manifest
+from .store.manifest import Plan as Plan
 
 __version__: str

@@ -20,7 +20,7 @@ from palmaug.recipe.recipes import Count, Finder, Hand, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
 from palmaug.reports.review import Round, check_review, write_review
 from palmaug.sources.survey import Survey, nothing_usable, survey
-from palmaug.splits.protocols import protocol_for
+from palmaug.splits.choice import check_default_split
 from palmaug.store.folder import earlier, lock_set
 from palmaug.store.images import rois_of
 from palmaug.store.manifest import Plan
@@ -140,8 +140,9 @@ def build(
     found = survey(src, settings.select, input, layout, labels, progress, pattern=pattern)
     plan = _plan(found, settings, seed, input or "raw", lazy)
     plan = sharded(reusing(plan, Path(reuse)) if reuse else plan, shard_photos)
-    protocol_for(plan.sources, settings.split)  # refuses now what could not be split later
     begun, files = earlier(out, plan), files_of(found)
+    if not begun:
+        check_default_split(plan.sources, settings.split)  # refuses now what could not be split later
     if dry_run:
         with Workers(jobs, None, 1) as workers:
             return _with_finder(plan, try_sample(cropper_of(plan), plan.sources, src, files, workers, only_vote=True))

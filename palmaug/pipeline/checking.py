@@ -1,7 +1,10 @@
 """`verify`: a set's shards and splits against its manifest."""
 
+from pathlib import Path
+
+from palmaug.errors import PalmaugError
 from palmaug.progress import Progress, silent
-from palmaug.splits.split_files import read_split, split_names
+from palmaug.splits.checks import split_faults
 from palmaug.store.manifest import Manifest
 from palmaug.store.verification import verify_shards
 from palmaug.system.files import StrPath
@@ -30,6 +33,6 @@ def verify(set: StrPath, *, progress: Progress = silent) -> Manifest:
     <palmaug Manifest: 32 photos of 4 palms, recipe paper>
     """
     manifest = verify_shards(set, progress)
-    for name in dict.fromkeys(["default", *split_names(set)]):
-        read_split(set, manifest, name)
+    if faults := split_faults(Path(set), manifest):
+        raise PalmaugError("\n".join(faults))
     return manifest

@@ -13,7 +13,7 @@ from palmaug.pipeline.workers import Workers
 from palmaug.progress import Progress, silent
 from palmaug.sources.scan import find_photos, hash_files
 from palmaug.sources.source import Source
-from palmaug.splits.protocols import protocol_for
+from palmaug.splits.choice import check_default_split
 from palmaug.store.folder import earlier, lock_set
 from palmaug.store.manifest import MANIFEST, Manifest, Plan, digest, read_plan
 from palmaug.system.files import StrPath
@@ -69,7 +69,7 @@ def rebuild(
     path, folder, out = Path(manifest), Path(src) if src else None, Path(out).absolute()
     given = read_plan(path / MANIFEST if path.is_dir() else path, Manifest)
     plan = given.plan(lazy=given.lazy if lazy is None else lazy)
-    protocol_for(plan.sources, plan.recipe.split)
+    check_default_split(plan.sources, plan.recipe.split, format_1=plan.format == 1)
     wanted = [source for source in plan.sources if source.ok and not source.synthetic]
     if wanted and not folder:
         raise PalmaugError(

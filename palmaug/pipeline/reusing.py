@@ -4,7 +4,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from palmaug.splits.protocols import PARTS
+from palmaug.splits.sizes import PARTS
 from palmaug.splits.split_files import DEFAULT, read_split
 from palmaug.store.folder import same_identity
 from palmaug.store.manifest import Plan, read_manifest
