@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import palmaug
 from palmaug.learn.model import CHUNK
-from palmaug.learn.models.spectrum import ar_features, spiral
+from palmaug.matching.spectrum import ar_features, spiral
 
 ORDER = 200
 REPEATS = 5

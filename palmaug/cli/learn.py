@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from palmaug.cli.console import bars, printable
 from palmaug.errors import PalmaugError
+
+if TYPE_CHECKING:
+    from palmaug.learn.run import Run
 
 Seed = Annotated[int, Option(metavar="N", help="Of the first weights, the order and every other draw.")]
 Assignments = Annotated[
@@ -38,14 +41,29 @@ def train(
     """Train a recogniser on a set."""
     from palmaug import learn
     from palmaug.learn.registry import parse_settings
-    from palmaug.learn.report import describe_run
 
     named = {"epochs": epochs, "images": images, "batch": batch}
     settings = _settings(assignments) | {key: value for key, value in named.items() if value is not None}
     parse_settings(model, settings)  # or `--set seed=1` would collide with the argument of that name
     with bars() as progress:
         run = learn.train(set, model, out, split, recipe, palms, seed, progress, **settings)
-    print(printable(describe_run(run)))
+    print(printable(_describe(run)))
+
+
+def _describe(run: "Run") -> str:
+    plan, effort = run.plan, run.record.effort
+    generated = f" and {plan.generated:,} generated ones" if plan.generated else ""
+    share = effort.seconds and (effort.waiting_seconds or 0) / effort.seconds
+    waiting = f", {share:.1%} of it waiting for data" if share else ""
+    chosen = "".join(f"; {name} {value:g}" for name, value in effort.chosen.items())
+    lines = [
+        f"{run.folder}: {plan.model} on {len(plan.palms):,} palms{generated}, "
+        f"split {plan.split}, recipe {plan.recipe.name}",
+        f"trained on {effort.images:,} images in {effort.seconds:,.1f} s ({effort.device}){waiting}{chosen}",
+        plan.absent and f"caution: this copy of the set lacks {plan.absent:,} of its photos",
+        plan.caveat and f"caution: {plan.caveat}",
+    ]
+    return "\n".join(line for line in lines if line)
 
 
 def _settings(assignments: list[str] | None) -> dict[str, Any]:

@@ -1,29 +1,43 @@
 """The one training loop. Order, learning rate and random draws follow from seed and step, so resuming is exact."""
 
-from __future__ import annotations
-
+import io
 import math
 import time
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
 
+from palmaug.data.dataset import Batch
 from palmaug.errors import PalmaugError
-from palmaug.learn import checkpoint
-from palmaug.learn.checkpoint import State
 from palmaug.learn.curve import Point, write_curve
-from palmaug.learn.model import Effort, Job
-
-if TYPE_CHECKING:
-    from palmaug.data.dataset import Batch
+from palmaug.learn.model import Effort, Training
+from palmaug.learn.run import CHECKPOINT
+from palmaug.system.files import write_atomic
 
 POINTS = 100  # on the learning curve; a checkpoint can be written at each
 VALIDATIONS = 10  # of those points also measure `val`
 WARM_UP = 0.1  # share of the steps over which the learning rate rises
+
+
+class State(msgspec.Struct):
+    """How far training has come."""
+
+    step: int = 0
+    epoch: int = 0
+    batch: int = 0  # batches taken in this epoch
+    images: int = 0
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    waiting_seconds: float = 0.0
+    curve: list[Point] = []
 
 
 @contextmanager
@@ -38,87 +52,97 @@ def seeded(device: torch.device, *key: int) -> Iterator[None]:
         yield
 
 
-def one_cycle(step: int, steps: int) -> float:
-    """The learning rate as a share of its peak: straight up, then straight down."""
-    done = (step + 0.5) / steps
-    return min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-
-
-def descend(model: Any, job: Job) -> Effort:
-    """Train `model.net` for its budget, from the run's checkpoint if there is one."""
-    settings = model.settings
-    images = settings.images or (settings.epochs * len(job.train) if settings.epochs else model.budget(job))
-    steps = math.ceil(images / settings.batch)
-    optimiser = model.optimiser()
-    peaks = [group["lr"] for group in optimiser.param_groups]
-    state = checkpoint.resume(job.folder, model, optimiser)
-    batches = _batches(model, job, state)
-    ends = sorted({math.ceil(steps * point / POINTS) for point in range(1, POINTS + 1)})
-    validated = set(ends[:: -POINTS // VALIDATIONS]) if len(ends) == POINTS else {steps}
-    saved = time.perf_counter()
-    for end in [end for end in ends if end > state.step]:
+def train_loop(
+    net: nn.Module,
+    optimiser: Optimizer,
+    loss_of: Callable[[Batch, Tensor], tuple[Tensor, Tensor]],
+    validate: Callable[[], float | None],
+    training: Training,
+    steps: int,
+    batch_size: int,
+    weights: Mapping[str, float],
+    checkpoint_seconds: float,
+) -> Effort:
+    """Train `net`, from the run's checkpoint if there is one. `loss_of(batch, classes)` gives the loss and logits."""
+    device, checkpoint = next(net.parameters()).device, training.folder / CHECKPOINT
+    peak_rates = [group["lr"] for group in optimiser.param_groups]
+    state = _resume(checkpoint, net, optimiser) if checkpoint.exists() else State()
+    batches, saved = _batches(training, batch_size, weights, state), time.perf_counter()
+    for end in _evenly_spaced(steps, POINTS):
+        if end <= state.step:
+            continue
         began, cpu_began, shown = time.perf_counter(), time.process_time(), state.images
-        sums = torch.zeros(3, device=model.device)  # kept on the device, so that no step waits for a GPU
-        model.net.train()
-        with seeded(model.device, job.seed, state.step):
+        sums = torch.zeros(3, device=device)  # kept on the device, so that no step waits for a GPU
+        net.train()
+        with seeded(device, training.seed, state.step):
             while state.step < end:
-                asked = time.perf_counter()
-                batch = next(batches)
+                asked, batch = time.perf_counter(), next(batches)
                 state.waiting_seconds += time.perf_counter() - asked
-                for group, peak in zip(optimiser.param_groups, peaks, strict=True):
-                    group["lr"] = peak * one_cycle(state.step, steps)
-                pixels = model.pixels(batch.images)
-                classes = torch.from_numpy(job.classes(batch.labels)).to(model.device)
-                loss, logits = model.loss(pixels, classes, state.step / steps, batch)
+                done = (state.step + 0.5) / steps
+                for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
+                    group["lr"] = peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
+                classes = torch.from_numpy(training.classes(batch.labels)).to(device)
+                loss, logits = loss_of(batch, classes)
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
                 sums += _measure(loss.detach(), logits.detach(), classes)
-                state.step += 1
-                state.images += len(classes)
-                job.progress("train", state.step, steps)
+                state.step, state.images = state.step + 1, state.images + len(classes)
+                training.progress("train", state.step, steps)
         mean_loss, mse, accuracy = (sums / (state.images - shown)).tolist()
         if not math.isfinite(mean_loss):
-            raise PalmaugError(f"training diverged by step {state.step}; lower the setting rate from {settings.rate}")
-        val = job.validate(model) if end in validated else None
+            raise PalmaugError(f"training diverged by step {state.step}; lower the setting rate from {peak_rates[0]}")
+        val = validate() if end in _evenly_spaced(steps, VALIDATIONS if steps >= POINTS else 1) else None
         state.curve.append(Point(state.step, state.images, mean_loss, mse, 100 * accuracy, val))
         state.seconds += time.perf_counter() - began
         state.cpu_seconds += time.process_time() - cpu_began
-        if end < steps and time.perf_counter() - saved >= settings.checkpoint_seconds:
-            checkpoint.write(job.folder, model, optimiser, state)
+        if end < steps and time.perf_counter() - saved >= checkpoint_seconds:
+            _save(checkpoint, net, optimiser, state)
             saved = time.perf_counter()
-    write_curve(job.folder, state.curve)
-    return Effort(state.images, state.seconds, state.cpu_seconds, state.waiting_seconds, model.device.type)
+    write_curve(training.folder, state.curve)
+    return Effort(state.images, state.seconds, state.cpu_seconds, state.waiting_seconds, device.type)
 
 
-def _batches(model: Any, job: Job, state: State) -> Iterator[Batch]:
-    """Epoch after epoch from where `state` stands, keeping it up to date."""
-    weights = model.settings.weights
-    if weights is None:
-        families = {variant.family for variant in job.train.variants}
-        weights = {family: weight for family, weight in model.WEIGHTS.items() if family in families}
-    size = model.settings.batch
+def _evenly_spaced(steps: int, count: int) -> list[int]:
+    return sorted({math.ceil(steps * point / count) for point in range(1, count + 1)})
+
+
+def _batches(training: Training, size: int, weights: Mapping[str, float], state: State) -> Iterator[Batch]:
+    """Epoch after epoch from where `state` stands. Each batch is made while the one before it trains."""
     while True:
-        epoch = job.train.batches(size, seed=job.seed, epoch=state.epoch, start=state.batch, weights=weights)
-        for batch in _ahead(epoch):
-            state.batch += 1
-            yield batch
+        epoch = training.train.batches(size, seed=training.seed, epoch=state.epoch, start=state.batch, weights=weights)
+        with ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(next, epoch, None)
+            while (batch := coming.result()) is not None:
+                coming = reader.submit(next, epoch, None)
+                state.batch += 1
+                yield batch
         if not state.batch:
             raise PalmaugError(f"the weights {weights} leave no image to train on; raise one")
         state.epoch, state.batch = state.epoch + 1, 0
 
 
-def _ahead(batches: Iterator[Batch]) -> Iterator[Batch]:
-    """Each batch is read, or made, while the one before it trains."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = reader.submit(next, batches, None)
-        while (batch := coming.result()) is not None:
-            coming = reader.submit(next, batches, None)
-            yield batch
-
-
-def _measure(loss: torch.Tensor, logits: torch.Tensor, classes: torch.Tensor) -> torch.Tensor:
+def _measure(loss: Tensor, logits: Tensor, classes: Tensor) -> Tensor:
     """Sums over a batch: the loss, half the squared distance of the softmax from its one-hot target, and the hits."""
     error = logits.softmax(1)
     error[torch.arange(len(classes), device=classes.device), classes] -= 1
     return torch.stack([loss * len(classes), error.square().sum() / 2, (logits.argmax(1) == classes).sum()])
+
+
+def _save(path: Path, net: nn.Module, optimiser: Optimizer, state: State) -> None:
+    torch.save([net.state_dict(), optimiser.state_dict(), msgspec.to_builtins(state)], buffer := io.BytesIO())
+    write_atomic(path, buffer.getvalue())
+    write_curve(path.parent, state.curve)
+
+
+def _resume(path: Path, net: nn.Module, optimiser: Optimizer) -> State:
+    try:
+        with zipfile.ZipFile(path) as archive:  # torch.load ignores the checksums
+            if archive.testzip():
+                raise ValueError("wrong checksum")
+        weights, moments, state = torch.load(path, "cpu", weights_only=True)
+        net.load_state_dict(weights)
+        optimiser.load_state_dict(moments)
+        return msgspec.convert(state, State)
+    except Exception:  # PyTorch's own message would advise loading it unsafely
+        raise PalmaugError(f"{path} is damaged; delete it to train from the start") from None

@@ -6,24 +6,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
 
+from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.matching.images import grey
 from palmaug.progress import Progress
-
-if TYPE_CHECKING:
-    from palmaug.data.dataset import Dataset
+from palmaug.store.arrays import Arrays
 
 CHUNK = 256  # images that a model is handed at once, which bounds its working memory
 
-Arrays = dict[str, np.ndarray]
 
-
-class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class ModelSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A model's options. A run's file is read through them, so bound every field that sizes an array."""
 
 
@@ -33,21 +30,21 @@ class Effort(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     images: int
     seconds: float = 0.0
     cpu_seconds: float = 0.0
-    waiting_seconds: float | None = None  # for data; known only where training goes in steps
+    waiting_seconds: float | None = None  # for data; networks only
     device: str = "cpu"
-    chosen: dict[str, float] = {}  # settings that were left open
+    chosen: dict[str, float] = {}  # settings that were chosen on `val`
 
 
 @dataclass(frozen=True)
-class Job:
+class Training:
     """All that a model may learn from. The test part is not here, so no choice can depend on it."""
 
     train: Dataset
     originals: Dataset  # the unaugmented images of `train`
-    labels: np.ndarray  # the set's label of each class, ascending
-    validate: Callable[..., float | None]  # (model, originals=False): % on a fixed sample of `val`, if there is one
+    labels: np.ndarray  # the set's label of each class, ascending: real palms, then generated ones
+    validate: Callable[..., float | None]  # (model, originals=False) gives rank-1 % on `val`, or None without one
     seed: int
-    folder: Path  # the run, for checkpoints
+    folder: Path  # the run's, for checkpoints
     progress: Progress
 
     def classes(self, labels: np.ndarray) -> np.ndarray:
@@ -56,12 +53,14 @@ class Job:
 
     def draw(self, per_palm: int) -> np.ndarray:
         """The indices in `train` of so many random images of each palm, or of all that it has."""
-        order = np.random.default_rng(self.seed).permutation(len(self.train))
-        labels = self.train.index(order)[0]
-        return np.sort(np.concatenate([order[labels == label][:per_palm] for label in self.labels]))
+        shuffled = np.random.default_rng(self.seed).permutation(len(self.train))
+        labels = self.train.index(shuffled)[0]
+        by_palm = np.argsort(labels, kind="stable")
+        place_in_palm = np.arange(len(labels)) - np.searchsorted(labels[by_palm], labels[by_palm])
+        return np.sort(shuffled[by_palm[place_in_palm < per_palm]])
 
     def chunks(self, data: Dataset, indices: np.ndarray | None = None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Images and their classes in order, a few at a time, reporting progress."""
+        """Grey images and their classes in order, a few at a time, reporting progress."""
         indices = np.arange(len(data)) if indices is None else indices
         if not len(indices):
             raise PalmaugError("the split leaves this model no image to train on; give its train part more photos")
@@ -70,25 +69,57 @@ class Job:
             yield grey(batch.images), self.classes(batch.labels)
             self.progress("train", start + len(batch.labels), len(indices))
 
+    def collect(
+        self, describe: Callable[[np.ndarray], np.ndarray], data: Dataset, indices: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """What `describe` makes of each image, and the image's class."""
+        described, classes = zip(*((describe(images), own) for images, own in self.chunks(data, indices)), strict=True)
+        return np.concatenate(described), np.concatenate(classes)
+
 
 class Model(ABC):
-    """A recogniser of `palms` classes in uint8 images of shape (n, size, size)."""
+    """A recogniser of `palms` real palms in ROIs of `size` pixels a side, also trained on `generated` further ones."""
 
-    Settings: ClassVar[type[Settings]] = Settings
+    Settings: ClassVar[type[ModelSettings]] = ModelSettings
     RECIPE: ClassVar[str | None] = None  # whose variants it trains on unless told; None: the set's own
+    USES_GENERATED: ClassVar[bool] = False  # whether it can learn from palms that it must not name
 
-    def __init__(self, settings: Any, palms: int, size: int) -> None:
-        self.settings = settings
-        self.palms = palms
-        self.size = size
+    def __init__(self, settings: Any, palms: int, size: int, generated: int = 0) -> None:
+        self.settings, self.palms, self.size, self.generated = settings, palms, size, generated
 
-    @abstractmethod
-    def fit(self, job: Job) -> Effort:
-        """Learn. Times that the answer leaves at 0 are measured by the caller."""
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.palms:,} palms, {self.size}×{self.size} pixels>"
 
     def scores(self, images: np.ndarray) -> np.ndarray:
-        """(n, palms): higher is likelier."""
+        """Score ROIs against the palms that the model was trained on.
+
+        Parameters
+        ----------
+        images : uint8 array (n, size, size), or (n, size, size, 3), which is converted to grey
+
+        Returns
+        -------
+        array (n, palms)
+            Higher is likelier. The columns are `run.plan.palms`.
+
+        Examples
+        --------
+        >>> palmaug.learn.open_run("run").model().scores(palmaug.open("shards").take([0]).images).shape
+        (1, 4)
+        """
         return self._in_chunks(self._scores, images)
+
+    @abstractmethod
+    def fit(self, training: Training) -> Effort:
+        """Learn. Times that the result leaves at 0 are measured by the caller."""
+
+    @abstractmethod
+    def save(self) -> Arrays:
+        """All that was learnt, as arrays of numbers."""
+
+    @abstractmethod
+    def load(self, arrays: Arrays) -> None:
+        """The reverse of `save`. The arrays come from a file: take each through `expect`."""
 
     @abstractmethod
     def _scores(self, images: np.ndarray) -> np.ndarray:
@@ -100,29 +131,44 @@ class Model(ABC):
             return function(np.zeros((1, self.size, self.size), np.uint8))[:0]
         return np.concatenate([function(images[start : start + CHUNK]) for start in range(0, len(images), CHUNK)])
 
-    @abstractmethod
-    def save(self) -> Arrays:
-        """All that was learnt, as arrays of numbers."""
-
-    @abstractmethod
-    def load(self, arrays: Arrays) -> None:
-        """The reverse of `save`. The arrays come from a file: take each through `expect`."""
-
 
 class Matcher(Model):
     """A model that also compares images of palms it has never seen, so that they can be enrolled."""
 
+    gallery: np.ndarray  # the templates of the training photos
+    classes: np.ndarray  # the class of each
+
     def embed(self, images: np.ndarray) -> np.ndarray:
-        """One template for each image, along the first axis."""
+        """Turn ROIs into templates for `compare`.
+
+        Parameters
+        ----------
+        images : uint8 array (n, size, size), or (n, size, size, 3), which is converted to grey
+
+        Returns
+        -------
+        array
+            A template for each image along the first axis. `compact` gives records with the field `vector`.
+
+        Examples
+        --------
+        >>> model = palmaug.learn.open_run("run").model()
+        >>> templates = model.embed(palmaug.open("shards").take([0, 1]).images)
+        >>> model.compare(templates, templates).shape
+        (2, 2)
+        """
         return self._in_chunks(self._embed, images)
+
+    def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+        """The similarity (probes, gallery) of two results of `embed`. It is symmetric, and by the pair alone."""
+        return unit(probes) @ unit(gallery).T
 
     @abstractmethod
     def _embed(self, images: np.ndarray) -> np.ndarray:
         """`embed` of 1 to `CHUNK` grey images."""
 
-    def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        """(probes, gallery): how alike two templates are. The cosine, unless the model knows better."""
-        return unit(probes) @ unit(gallery).T
+    def _scores(self, images: np.ndarray) -> np.ndarray:
+        return best_by_class(self.compare(self._embed(images), self.gallery), self.classes, self.palms)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -130,31 +176,10 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.finfo(np.float32).tiny)
 
 
-def best_by_class(likeness: np.ndarray, classes: np.ndarray, palms: int) -> np.ndarray:
-    """(n, palms) from (n, gallery): each palm scores as its likest template, and -inf if it has none."""
+def best_by_class(similarity: np.ndarray, classes: np.ndarray, palms: int) -> np.ndarray:
+    """(n, palms) from (n, gallery): each palm scores as its most similar template, and -inf if it has none."""
     order = np.argsort(classes, kind="stable")
     present, starts = np.unique(classes[order], return_index=True)
-    scores = np.full((len(likeness), palms), -np.inf, np.float32)
-    scores[:, present] = np.maximum.reduceat(likeness[:, order], starts, axis=1)
+    scores = np.full((len(similarity), palms), -np.inf, np.float32)
+    scores[:, present] = np.maximum.reduceat(similarity[:, order], starts, axis=1)
     return scores
-
-
-def expect(arrays: Arrays, name: str, shape: tuple[int | None, ...], dtype: Any) -> np.ndarray:
-    """`arrays[name]` if it has that type and shape, where None is any length but 0."""
-    array = arrays.get(name)
-    if array is None:
-        raise PalmaugError(f"the array {name!r} is missing")
-    fits = array.ndim == len(shape) and all(
-        have > 0 if want is None else have == want for have, want in zip(array.shape, shape, strict=True)
-    )
-    if not fits or array.dtype != dtype:
-        raise PalmaugError(f"the array {name!r} is {array.dtype} {array.shape}, not {np.dtype(dtype)} {shape}")
-    return array
-
-
-def expect_classes(arrays: Arrays, name: str, count: int, palms: int) -> np.ndarray:
-    """`arrays[name]` if it is `count` int64 classes below `palms`."""
-    classes = expect(arrays, name, (count,), np.int64)
-    if classes.min() < 0 or classes.max() >= palms:
-        raise PalmaugError(f"the array {name!r} names classes outside 0 to {palms - 1}")
-    return classes

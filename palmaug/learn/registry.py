@@ -8,20 +8,20 @@ from typing import Any
 import msgspec
 
 from palmaug.errors import PalmaugError, unknown
-from palmaug.learn.model import Model, Settings
+from palmaug.learn.model import Model, ModelSettings
 
 MODELS = {
-    "compact": "models.compact.Compact",
-    "compcode": "models.compcode.CompCode",
-    "cnn": "models.cnn.Cnn",
-    "ar-elm": "models.ar_elm.ArElm",
-    "gabor-lda": "models.subspace.GaborLda",
-    "lbp-lda": "models.subspace.LbpLda",
-    "mlbp-lda": "models.subspace.MultiBlockLbpLda",
-    "pca": "models.subspace.Pca",
-    "vnn": "models.vnn.Vnn",
+    "compact": "compact.Compact",
+    "compcode": "compcode.CompCode",
+    "cnn": "cnn.Cnn",
+    "ar-elm": "ar_elm.ArElm",
+    "gabor-lda": "subspace.GaborLda",
+    "lbp-lda": "subspace.LbpLda",
+    "mlbp-lda": "subspace.MultiBlockLbpLda",
+    "pca": "subspace.Pca",
+    "vnn": "vnn.Vnn",
 }
-EXTRA_PACKAGES = ("matplotlib", "skimage", "sklearn", "torch")
+EXTRA_PACKAGES = ("matplotlib", "skimage", "sklearn", "torch", "pytorch_optimizer")
 
 
 class ExtraMissing(PalmaugError):
@@ -29,9 +29,9 @@ class ExtraMissing(PalmaugError):
 
 
 def import_for(what: str, module: str) -> ModuleType:
-    """A module of this package that may need the extra `train`."""
+    """The module of this full name, which may need the extra `train`."""
     try:
-        return importlib.import_module(f"palmaug.learn.{module}")
+        return importlib.import_module(module)
     except ModuleNotFoundError as error:
         package = (error.name or "").partition(".")[0]
         if package not in EXTRA_PACKAGES:
@@ -43,10 +43,10 @@ def model_class(name: str) -> type[Model]:
     if name not in MODELS:
         raise unknown("model", name, MODELS)
     module, _, attribute = MODELS[name].rpartition(".")
-    return getattr(import_for(f"the model {name}", module), attribute)
+    return getattr(import_for(f"the model {name}", f"palmaug.learn.models.{module}"), attribute)
 
 
-def parse_settings(name: str, given: Mapping[str, Any]) -> Settings:
+def parse_settings(name: str, given: Mapping[str, Any]) -> ModelSettings:
     """The model's defaults with `given` laid over them, checked."""
     kind = model_class(name).Settings
     for key in given:

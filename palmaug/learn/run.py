@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,22 +14,23 @@ import msgspec
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.learn.arrays import read_arrays, write_arrays
 from palmaug.learn.model import Effort, Model
 from palmaug.learn.registry import model_class, parse_settings
-from palmaug.recipe.recipes import MAX_SIZE, MIN_SIZE, Input, Recipe, Seed
+from palmaug.recipe.recipes import MAX_GENERATED, MAX_SIZE, MIN_SIZE, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
 from palmaug.sources.source import Digest, Sha256
 from palmaug.splits.split_files import Split, read_split
+from palmaug.store.arrays import read_arrays, write_arrays
 from palmaug.store.manifest import FORMAT, MANIFEST, check_format, digest, read_manifest
-from palmaug.system.files import StrPath, check_empty, contents, read_json, to_json, write_atomic
+from palmaug.system.files import StrPath, read_json, to_json, write_atomic
+from palmaug.system.folders import check_empty, contents, lock_folder
 from palmaug.version import VERSION
 
 PLAN = "plan.json"  # written first, and gone once the run is whole
 RECORD = "run.json"  # written last, so its presence means that the run is whole
 SPLIT = "split.json"  # a copy, since the original may be a file anywhere, or be made anew
 WEIGHTS = "model.npz"
-CHECKPOINT = "checkpoint.npz"
+CHECKPOINT = "checkpoint.pt"
 CURVE = "curve.csv"
 MAX_PALMS = 100_000
 
@@ -51,20 +53,25 @@ class RunPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     input: Input
     size: Annotated[int, msgspec.Meta(ge=MIN_SIZE, le=MAX_SIZE)]
     first_palms: PalmCount | None  # None: every palm of the set
-    palms: Annotated[list[str], msgspec.Meta(min_length=2, max_length=MAX_PALMS)]  # the name of each class
-    labels: list[Label]  # the set's label of each class
+    palms: Annotated[list[str], msgspec.Meta(max_length=MAX_PALMS)]  # the name of each real palm
+    labels: list[Label]  # the set's label of each
+    generated: Annotated[int, msgspec.Meta(ge=0, le=MAX_GENERATED)] = 0  # further classes, which are never named
     absent: Annotated[int, msgspec.Meta(ge=0)] = 0  # photos of the whole set that this copy of it lacked
 
     def __post_init__(self) -> None:
         if len(self.labels) != len(self.palms) or self.labels != sorted(set(self.labels)):
             raise ValueError("labels must ascend, one for each palm")
+        if len(self.labels) + self.generated < 2:
+            raise ValueError("a run has at least two palms")
 
 
 class TrainedPhoto(msgspec.Struct, frozen=True, array_like=True):
-    """A real photo of the train part, by the digests of its file and of its ROI."""
+    """A photo of a real palm that the run trained on, by the digests of its file and of its ROI."""
 
     sha256: Sha256
     roi_digest: Digest
+    label: Label
+    trained: bool  # False for the palm's photos outside the train part
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -81,8 +88,16 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
 @dataclass(frozen=True)
 class Run:
+    """A trained recogniser in its `folder`, as `train` and `open_run` give it. `record` is its `run.json`.
+
+    `plan` has the `model`'s name, its `settings`, the `seed`, the `recipe` and the names of the `palms`.
+    """
+
     folder: Path
     record: Record
+
+    def __repr__(self) -> str:
+        return f"<palmaug.Run {self.folder.name}: {self.plan.model} on {len(self.plan.palms):,} palms>"
 
     @property
     def plan(self) -> RunPlan:
@@ -93,33 +108,28 @@ class Run:
         folder = self.folder / self.record.set if moved_to is None else Path(moved_to)
         if moved_to is None and not os.path.isfile(folder / MANIFEST):  # noqa: PTH113  (Path's raises on odd names)
             raise PalmaugError(f"the set of the run {self.folder} is no longer at {folder}; say where it is with --set")
-        manifest = read_manifest(folder)
-        if manifest.fingerprint != self.plan.fingerprint or manifest.recipe.roi.size != self.plan.size:
+        manifest, plan = read_manifest(folder), self.plan
+        if manifest.fingerprint != plan.fingerprint or manifest.recipe.roi.size != plan.size:
             raise PalmaugError(
                 f"the set {folder} has the fingerprint {manifest.fingerprint[:12]}, and the run {self.folder} was "
-                f"trained on {self.plan.fingerprint[:12]}; give that set with --set"
+                f"trained on {plan.fingerprint[:12]}; give that set with --set"
             )
         split = read_split(folder, manifest, self.folder / SPLIT)
-        if (digest_of(split), split.protocol, split.caveat) != (
-            self.plan.split_digest,
-            self.plan.protocol,
-            self.plan.caveat,
-        ):
-            raise PalmaugError(
-                f"{self.folder / SPLIT} is not the split that the run was trained on; copy the run again"
-            )
+        if (digest_of(split), split.protocol, split.caveat) != (plan.split_digest, plan.protocol, plan.caveat):
+            raise PalmaugError(f"{self.folder / SPLIT} is not the split that the run trained on; copy the run again")
         return folder
 
     def trained_on(self, moved_to: StrPath | None = None) -> list[TrainedPhoto]:
-        """The real photos that it trained on. A run of format 1 did not record them, and needs its set to tell."""
+        """The digests of every photo of the real palms that it trained on. A run of format 1 needs its set to tell."""
         if self.record.photos is not None:
             return self.record.photos
-        return photos_of(Dataset(self.find_set(moved_to), self.folder / SPLIT, "train", palms=self.plan.labels))
+        return _photos_of(Dataset(self.find_set(moved_to), self.folder / SPLIT, "train"), self.plan.labels)
 
     def model(self) -> Model:
-        """The trained model."""
+        """The recogniser: it has `scores`, and unless it is `cnn` or `vnn` also `embed` and `compare`."""
         plan = self.plan
-        model = model_class(plan.model)(parse_settings(plan.model, plan.settings), len(plan.palms), plan.size)
+        settings = parse_settings(plan.model, plan.settings)
+        model = model_class(plan.model)(settings, len(plan.palms), plan.size, plan.generated)
         try:
             model.load(read_arrays(self.folder / WEIGHTS, self.record.weights_digest))
         except PalmaugError as error:
@@ -128,7 +138,21 @@ class Run:
 
 
 def open_run(run: StrPath | Run) -> Run:
-    """A finished run. It needs neither its set nor its model's libraries until they are asked for."""
+    """Open a finished run. It needs neither its set nor its model's libraries until they are asked for.
+
+    Parameters
+    ----------
+    run : the folder that `train` wrote
+
+    Returns
+    -------
+    Run
+
+    Examples
+    --------
+    >>> palmaug.learn.open_run("run")
+    <palmaug.Run run: compcode on 4 palms>
+    """
     if isinstance(run, Run):
         return run
     folder = Path(run)
@@ -141,27 +165,27 @@ def open_run(run: StrPath | Run) -> Run:
 
 
 @contextlib.contextmanager
-def claim(folder: Path, plan: RunPlan, split: Split) -> Iterator[Run | None]:
-    """Make `folder` the home of `plan` while it trains. Gives the run if that is already whole."""
-    if (folder / RECORD).is_file():
-        run = open_run(folder)
-        _check_same(folder, run.plan, plan)
-        yield run
-        return
-    if (folder / PLAN).is_file():
-        _check_same(folder, read_json(folder / PLAN, RunPlan, "run's plan"), plan)
-    else:
-        check_empty(folder)
+def run_folder(folder: Path, plan: RunPlan, split: Split) -> Iterator[Run | None]:
+    """Hold `folder` while `plan` trains in it. Gives the run if that is already finished."""
+    if not (folder / RECORD).is_file() and not (folder / PLAN).is_file():
+        check_empty(folder)  # before the lock, which must not be written into someone else's folder
+    with lock_folder(folder):
+        if (folder / RECORD).is_file():
+            run = open_run(folder)
+            _check_same(folder, run.plan, plan)
+            yield run
+            return
+        if (folder / PLAN).is_file():
+            _check_same(folder, read_json(folder / PLAN, RunPlan, "run's plan"), plan)
         write_atomic(folder / PLAN, to_json(plan))
-    write_atomic(folder / SPLIT, to_json(split))
-    try:
-        yield None
-    except PalmaugError:
-        # A refused setting must not hold the folder against the mended command.
-        if set(contents(folder)) == {PLAN, SPLIT}:
-            (folder / SPLIT).unlink()
-            (folder / PLAN).unlink()
-        raise
+        write_atomic(folder / SPLIT, to_json(split))
+        try:
+            yield None
+        except PalmaugError:
+            if set(contents(folder)) == {PLAN, SPLIT}:  # a refused setting must not block the corrected command
+                (folder / SPLIT).unlink()
+                (folder / PLAN).unlink()
+            raise
 
 
 def digest_of(split: Split) -> str:
@@ -170,9 +194,13 @@ def digest_of(split: Split) -> str:
     return digest(msgspec.json.encode([split.protocol, split.seed, rule, split.train, split.val, split.test]))
 
 
-def photos_of(data: Dataset) -> list[TrainedPhoto]:
-    sources = (data.manifest.sources[index] for index in data.photos)
-    return [TrainedPhoto(str(source.sha256), str(source.roi_digest)) for source in sources if not source.synthetic]
+def _photos_of(data: Dataset, labels: list[int]) -> list[TrainedPhoto]:
+    palms, trained = set(labels), set(data.photos.tolist())
+    return [
+        TrainedPhoto(str(source.sha256), str(source.roi_digest), source.label, index in trained)
+        for index, source in enumerate(data.manifest.sources)
+        if source.label in palms
+    ]
 
 
 def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Effort) -> Run:
@@ -183,26 +211,22 @@ def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Eff
         plan=plan,
         effort=effort,
         weights_digest=write_arrays(folder / WEIGHTS, model.save()),
-        photos=photos_of(data),
+        photos=_photos_of(data, plan.labels),
     )
     write_atomic(folder / RECORD, to_json(record))
-    (folder / CHECKPOINT).unlink(missing_ok=True)
-    (folder / PLAN).unlink(missing_ok=True)
+    for name in (CHECKPOINT, "checkpoint.npz", PLAN):  # the second is that of format 1
+        (folder / name).unlink(missing_ok=True)
     return Run(folder, record)
 
 
 def _check_same(folder: Path, held: RunPlan, asked: RunPlan) -> None:
-    old, new = ({**fields.pop("settings"), **fields} for fields in (_plain(held), _plain(asked)))
+    old, new = ({**fields.pop("settings"), **fields} for fields in json.loads(to_json([held, asked])))
     keys = ["model"] if held.model != asked.model else [key for key in new if old.get(key) != new[key]]
     if keys:
         raise PalmaugError(
             f"{folder} holds a run with another {keys[0]} ({old.get(keys[0])!r:.60}, not {new[keys[0]]!r:.60}); "
             "give --out a new folder, or delete that one"
         )
-
-
-def _plain(plan: RunPlan) -> dict[str, Any]:
-    return msgspec.json.decode(msgspec.json.encode(plan))
 
 
 Plan = RunPlan

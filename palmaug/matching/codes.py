@@ -15,6 +15,7 @@ BLOCK = 8  # cells along a word's side
 BLOCKS = CELLS // BLOCK
 PLANES = 3  # that tell six orientations apart
 STRIP = 512  # codes of a gallery that are compared at a time, so that they stay in the cache
+ELASTIC_STRIP = 128  # the same for the elastic match, which keeps a sum for every shift
 
 
 def pack(bits: np.ndarray) -> np.ndarray:
@@ -51,43 +52,66 @@ def least_distances(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.n
     return least
 
 
-@kernel
-def elastic_likeness(probes: np.ndarray, gallery: np.ndarray, picks: np.ndarray, reach: int) -> np.ndarray:
-    """Shaped as `picks`: how alike each probe is to those of the gallery, from −1 to 1.
+def symmetric_similarity(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.ndarray:
+    """`elastic_similarity` of all pairs, the same both ways round: of two codes, the first by value is shifted."""
+    both = np.concatenate([probes, gallery])
+    ranks = np.unique(both, axis=0, return_inverse=True)[1].ravel()
+    first = ranks[: len(probes), None] <= ranks[len(probes) :]
+    probes, gallery = both[: len(probes)], both[len(probes) :]
+    there = elastic_similarity(probes, gallery, np.where(first, np.arange(len(gallery)), -1), reach)
+    back = elastic_similarity(gallery, probes, np.where(first.T, -1, np.arange(len(probes))).copy(), reach)
+    return there + back.T
 
-    These codes hold −1, 0 or 1 in a cell: three planes of signs, then three that say where it is not 0. The likeness
+
+@kernel
+def elastic_similarity(probes: np.ndarray, gallery: np.ndarray, picks: np.ndarray, reach: int) -> np.ndarray:
+    """Shaped as `picks`: how alike each probe is to those codes of the gallery, from −1 to 1. A pick of −1 gives 0.
+
+    These codes hold −1, 0 or 1 in a cell: three planes of signs, then three that say where it is not 0. The similarity
     is their cosine at the best shift, from which each block may stray by one more cell, up to `reach` in all. That
     absorbs a change of scale or tilt, and skin that stretches.
     """
-    side, width = 2 * reach + 1, picks.shape[1]
-    likeness = np.empty(picks.shape, np.float32)
-    sums, totals = np.empty(side * side * width, np.int16), np.empty(side * side * width, np.int16)
-    widened = np.empty(len(sums) - 2 * width, np.int16)
+    similarity = np.zeros(picks.shape, np.float32)
     lengths = np.array([_length(code) for code in gallery])
     for probe in range(len(probes)):
-        seen = _windows(probes[probe], reach)
-        strip = np.ascontiguousarray(gallery[picks[probe]].transpose(2, 3, 1, 0))
-        totals[:] = 0
-        for row, column in np.ndindex(BLOCKS, BLOCKS):
-            held = strip[row, column]
-            for down, across in np.ndindex(side, side):
-                y, x, out = BLOCK * row + down, BLOCK * column + across, sums[(down * side + across) * width :]
-                a, b, c = seen[0, y, x], seen[1, y, x], seen[2, y, x]
-                in_a, in_b, in_c = seen[3, y, x], seen[4, y, x], seen[5, y, x]
-                for k in range(width):
-                    out[k] = (
-                        _product(a ^ held[0, k], in_a & held[3, k])
-                        + _product(b ^ held[1, k], in_b & held[4, k])
-                        + _product(c ^ held[2, k], in_c & held[5, k])
-                    )
-            widened[:] = 0
-            _add_best_of_three(sums, width, widened)
-            _add_best_of_three(widened, side * width, totals)
-        # The last two rows and columns of shifts have no three neighbours of their own.
-        shifts, length = totals.reshape(side, side, width)[:-2, :-2], _length(probes[probe])
+        seen, length = _windows(probes[probe], reach), _length(probes[probe])
+        wanted = np.flatnonzero(picks[probe] >= 0)
+        for start in range(0, len(wanted), ELASTIC_STRIP):
+            places = wanted[start : start + ELASTIC_STRIP]
+            some = picks[probe][places]
+            products = _best_products(seen, np.ascontiguousarray(gallery[some].transpose(2, 3, 1, 0)), reach)
+            for k in range(len(some)):
+                similarity[probe, places[k]] = min(products[k] / (length * lengths[some[k]]), 1.0)
+    return similarity
+
+
+@kernel
+def _best_products(seen: np.ndarray, strip: np.ndarray, reach: int) -> np.ndarray:
+    """The highest dot product of one code's windows with each code of a strip."""
+    side, width = 2 * reach + 1, strip.shape[3]
+    sums, totals = np.empty(side * side * width, np.int16), np.zeros(side * side * width, np.int16)
+    widened = np.empty(len(sums) - 2 * width, np.int16)
+    for row, column in np.ndindex(BLOCKS, BLOCKS):
+        held = strip[row, column]
+        for down, across in np.ndindex(side, side):
+            y, x, out = BLOCK * row + down, BLOCK * column + across, sums[(down * side + across) * width :]
+            a, b, c = seen[0, y, x], seen[1, y, x], seen[2, y, x]
+            in_a, in_b, in_c = seen[3, y, x], seen[4, y, x], seen[5, y, x]
+            for k in range(width):
+                out[k] = (
+                    _product(a ^ held[0, k], in_a & held[3, k])
+                    + _product(b ^ held[1, k], in_b & held[4, k])
+                    + _product(c ^ held[2, k], in_c & held[5, k])
+                )
+        widened[:] = 0
+        _add_best_of_three(sums, width, widened)
+        _add_best_of_three(widened, side * width, totals)
+    best = totals[:width].copy()
+    for down, across in np.ndindex(side - 2, side - 2):  # the last two shifts have no three neighbours of their own
+        shift = totals[(down * side + across) * width :]
         for k in range(width):
-            likeness[probe, k] = min(shifts[:, :, k].max() / (length * lengths[picks[probe, k]]), 1.0)
-    return likeness
+            best[k] = max(best[k], shift[k])
+    return best
 
 
 @kernel

@@ -40,7 +40,7 @@ def elastic(packed: np.ndarray, probes: np.ndarray, picks: np.ndarray) -> np.nda
     It is 1 for the same code and about 0.2 for strangers. Each block of a code may shift a little by itself.
     """
     gallery, places = np.unique(picks, return_inverse=True)
-    return codes.elastic_likeness(packed[probes], packed[gallery], places.reshape(picks.shape), REACH_CELLS)
+    return codes.elastic_similarity(packed[probes], packed[gallery], places.reshape(picks.shape), REACH_CELLS)
 
 
 def rigid(bits: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from statsmodels.regression.linear_model import yule_walker
 import palmaug
 from palmaug import PalmaugError, learn
 from palmaug.learn.models import ar_elm
-from palmaug.learn.models.spectrum import ar_features, spiral
+from palmaug.matching.spectrum import ar_features, spiral
 
 
 def everything(folder, **options):

@@ -1,31 +1,38 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from helpers import flip
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
 from palmaug import PalmaugError, learn
 from palmaug.learn.curve import read_curve
-from palmaug.learn.eigen_adam import EigenAdam
-from palmaug.learn.models.cnn import Cnn, CnnSettings, Stage
+from palmaug.learn.models.cnn import Cnn, CnnSettings, PooledConv
+
+SMALL_VNN = {"images": 400, "batch": 20, "units": 8, "dropout": 0.5, "checkpoint_seconds": 0}
 
 
-@settings(max_examples=40)
-@given(st.integers(1, 8), st.integers(1, 13), st.integers(6, 40), st.sampled_from([0.1, 1, 30]))
-def test_the_cpu_kernels_equal_pytorch(maps, kernels, side, contrast):
+def interrupt(stage, done, total):
+    if done == 12:
+        raise KeyboardInterrupt
+
+
+@settings(max_examples=15)
+@given(st.integers(1, 8), st.integers(1, 13), st.integers(6, 40))
+def test_a_layer_and_its_gradients_are_those_of_convolution_sigmoid_and_pool(maps, kernels, side):
     torch.manual_seed(0)
-    stage, images = Stage(maps, kernels), (contrast * torch.randn(3, maps, side, side)).requires_grad_()
-    ours, theirs = stage(images), stage.plain(images)
-    assert ours.grad_fn.next_functions[0][0].name() == "_CpuStageBackward"
-    torch.testing.assert_close(ours, theirs, atol=2e-5 * max(contrast / 3, 1), rtol=0)
-    pull = torch.randn_like(ours)
-    gradients = [torch.autograd.grad(result, [images, *stage.parameters()], pull) for result in (ours, theirs)]
-    for our, their in zip(*gradients, strict=True):
-        torch.testing.assert_close(our, their, atol=1e-3 * float(their.abs().max()) + 1e-4, rtol=0)
+    layer, images = PooledConv(maps, kernels), torch.randn(3, maps, side, side).requires_grad_()
+    plain = nn.functional.avg_pool2d(nn.functional.conv2d(images, layer.weight, layer.bias).sigmoid(), 2) - 0.5
+    pull = torch.randn_like(plain)
+    ours, theirs = (
+        (result, *torch.autograd.grad(result, [images, *layer.parameters()], pull)) for result in (layer(images), plain)
+    )
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
 
 
 def test_the_network_is_zhous():
@@ -51,35 +58,6 @@ def test_any_depth_fits_any_size(size, layers):
     net = Cnn(CnnSettings(kernels=(2,) * layers), 3, size).network()
     net(torch.rand(2, 1, size, size) * 255).sum().backward()
     assert all(weights.grad.abs().sum() > 0 for weights in net.parameters())
-
-
-def test_the_optimiser_is_adamw_where_there_is_nothing_to_turn():
-    ours, theirs = (torch.ones(5, requires_grad=True) for _ in range(2))
-    optimisers = [
-        EigenAdam([{"params": [ours], "weight_decay": 0.2}], 0.1),
-        torch.optim.AdamW([theirs], 0.1, betas=(0.9, 0.99), eps=1e-9, weight_decay=0.2),
-    ]
-    for gradient in torch.randn(20, 5, generator=torch.Generator().manual_seed(0)):
-        ours.grad, theirs.grad = gradient.clone(), gradient.clone()
-        for optimiser in optimisers:
-            optimiser.step()
-    torch.testing.assert_close(ours, theirs)
-
-
-def test_the_optimiser_solves_what_stalls_adam():
-    """Least squares in small batches, on inputs that are nearly copies of each other."""
-    torch.manual_seed(0)
-    inputs = torch.randn(1500, 32, 1) + 0.05 * torch.randn(1500, 32, 20)
-    targets, losses = inputs @ torch.randn(20, 8), []
-    for kind in (torch.optim.Adam, EigenAdam):
-        weights = torch.zeros(8, 20, requires_grad=True)
-        optimiser = kind([{"params": [weights]}], 0.02)
-        for batch, target in zip(inputs, targets, strict=True):
-            optimiser.zero_grad()
-            (batch @ weights.T - target).square().mean().backward()
-            optimiser.step()
-        losses.append((inputs @ weights.T - targets).square().mean().item())
-    assert losses[1] < losses[0] / 10
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -117,33 +95,45 @@ palmaug.learn.train({str(small_set)!r}, "cnn", {str(tmp_path / "killed")!r}, pro
 
 
 def test_dropout_resumes_exactly_and_leaves_the_callers_draws_alone(small_set, tmp_path):
-    options = {"images": 400, "batch": 20, "units": 8, "dropout": 0.5, "checkpoint_seconds": 0}
-
-    def interrupt(stage, done, total):
-        if done == 12:
-            raise KeyboardInterrupt
-
+    options = SMALL_VNN
     before = torch.get_rng_state()
     whole, other = (learn.train(small_set, "vnn", tmp_path / f"{seed}", seed=seed, **options) for seed in (0, 1))
     with pytest.raises(KeyboardInterrupt):
         learn.train(small_set, "vnn", tmp_path / "cut", progress=interrupt, **options)
-    checkpoint = tmp_path / "cut" / "checkpoint.npz"
-    kept = checkpoint.read_bytes()
-    checkpoint.write_bytes(kept[:-100])
-    with pytest.raises(PalmaugError, match=r"checkpoint\.npz is damaged"):
-        learn.train(small_set, "vnn", tmp_path / "cut", **options)
-    checkpoint.write_bytes(kept)
     resumed = learn.train(small_set, "vnn", tmp_path / "cut", **options)
     assert resumed.record.weights_digest == whole.record.weights_digest != other.record.weights_digest
     assert torch.equal(before, torch.get_rng_state())
 
 
-def test_device_cuda_trains_on_a_gpu_or_says_that_there_is_none(small_set, tmp_path):
-    options = {"device": "cuda", "images": 4000, "batch": 32}
-    if torch.cuda.is_available():
-        run = learn.train(small_set, "cnn", tmp_path, **options)
-        assert run.record.effort.device == "cuda"
-        assert learn.evaluate(run).accuracy_originals >= 75
+@pytest.mark.parametrize("damage", ["cut", "flipped", "code"])
+def test_a_damaged_checkpoint_is_named_and_runs_no_code(small_set, tmp_path, damage):
+    class Trap:
+        def __reduce__(self):
+            return Path.touch, (tmp_path / "ran",)
+
+    with pytest.raises(KeyboardInterrupt):
+        learn.train(small_set, "vnn", tmp_path, progress=interrupt, **SMALL_VNN)
+    checkpoint = tmp_path / "checkpoint.pt"
+    if damage == "cut":
+        checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
+    elif damage == "flipped":
+        flip(checkpoint, checkpoint.stat().st_size // 2)
     else:
-        with pytest.raises(PalmaugError, match="finds no GPU"):
-            learn.train(small_set, "cnn", tmp_path, **options)
+        torch.save(Trap(), checkpoint)
+    with pytest.raises(PalmaugError, match=r"checkpoint\.pt is damaged"):
+        learn.train(small_set, "vnn", tmp_path, **SMALL_VNN)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("model", ["cnn", "compact"])
+def test_a_network_trains_on_a_gpu(small_set, tmp_path, model):
+    run = learn.train(small_set, model, tmp_path, device="cuda", images=4000, batch=32)
+    assert run.record.effort.device == "cuda"
+    assert learn.evaluate(run).accuracy_originals >= 75
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_device_cuda_says_that_there_is_no_gpu(small_set, tmp_path):
+    with pytest.raises(PalmaugError, match="finds no GPU"):
+        learn.train(small_set, "cnn", tmp_path, device="cuda")

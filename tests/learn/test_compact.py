@@ -1,15 +1,19 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 import torch
 from msgspec import structs
+from PIL import Image
 
 import palmaug
-from palmaug import learn
-from palmaug.learn.models.compact import likely_turns
-from palmaug.learn.models.compact_net import CompactNet, EvenOut
+from palmaug import PalmaugError, learn
+from palmaug.learn.models.compact_net import CompactNet
+from palmaug.matching.lines import EvenOut
 from palmaug.recipe import recipes
+from palmaug.roi.cut import cut
+from palmaug.roi.geometry import corners
 from palmaug.synthetic.hands import write_hands
 
 
@@ -28,9 +32,9 @@ def correlation(first, second):
     return np.corrcoef(first[..., 12:-12, 12:-12].flatten(), second[..., 12:-12, 12:-12].flatten())[0, 1]
 
 
-def test_it_learns_new_photos_at_any_angle_from_robust(run):
+def test_it_learns_new_photos_in_the_papers_variants(run):
     result = learn.evaluate(run, sample=300, zhou=False)
-    assert (run.plan.recipe.name, result.recipe) == ("robust", "paper")
+    assert (run.plan.recipe.name, result.recipe) == ("any-angle", "paper")
     assert result.accuracy >= 97 and result.accuracy_originals == 100
 
 
@@ -103,13 +107,43 @@ def test_the_edge_of_a_turned_picture_is_no_line():
     assert EvenOut(64)(image).detail.abs().max() < 0.01
 
 
-def test_doubtful_turns_are_all_tried_and_the_likeliest_comes_first():
-    chances, directions = torch.zeros(2, 72), torch.arange(72) * math.tau / 72
+def test_doubtful_turns_are_all_tried_and_the_likeliest_comes_first(run, shards, monkeypatch):
+    model, chances, turns = run.model(), torch.zeros(2, 72), []
     chances[0, [71, 0, 36]] = torch.tensor([0.498, 0.498, 0.004])
     chances[1, [2, 20, 56]] = torch.tensor([0.1, 0.6, 0.3])
-    rows, radians = likely_turns(chances, directions)
-    assert rows.tolist() == [0, 1, 1, 1]
-    assert radians.rad2deg().tolist() == pytest.approx([-2.5, 100, -80, 10], abs=1e-3)
+    monkeypatch.setattr(model.net, "pose", lambda even: (chances.log(), torch.zeros(2)))
+    monkeypatch.setattr(model.net, "upright", lambda detail, radians, zoom: turns.extend(radians.rad2deg()) or detail)
+    model.scores(palmaug.open(shards).take([0, 1]).images)
+    assert turns == pytest.approx([-2.5, 100, -80, 10], abs=1e-3)
+
+
+def test_the_pose_network_cannot_see_the_corners(run):
+    net, maps = run.model().net.eval(), torch.randn(3, 2, 1, 64, 64)
+    other = torch.where(net.places.norm(dim=1).view(64, 64) > 1.06, torch.randn_like(maps), maps)
+    assert torch.equal(net.pose(maps)[0], net.pose(other)[0])
+
+
+def test_it_knows_crops_cut_from_the_photo_at_any_angle(run, photos, shards):
+    data, angles = palmaug.open(shards, part="test", families=["original"]), range(20, 360, 25)
+    images = []
+    for source in (data.manifest.sources[index] for index in data.photos):
+        photo, square = np.asarray(Image.open(photos / source.path)), np.array(corners(source.geometry))
+        for degrees in angles:
+            turn = cv2.getRotationMatrix2D(square.mean(0), degrees, 1)
+            images.append(cut(cv2.warpAffine(photo, turn, photo.shape[1::-1]), source.geometry, 64))
+    assert (run.model().scores(np.stack(images)).argmax(1) == data.photo_labels.repeat(len(angles))).mean() > 0.97
+
+
+def test_the_embedder_exports_and_holds_no_templates(run, shards, tmp_path):
+    model, images = run.model(), palmaug.open(shards).take(np.arange(5) * 331).images
+    embedder, pixels = model.embedder(), torch.tensor(images)[:, None]
+    program = torch.export.export(embedder, (pixels[:2],), dynamic_shapes=[{0: torch.export.Dim.DYNAMIC}])
+    torch.export.save(program, tmp_path / "embedder.pt2")
+    vectors = torch.export.load(tmp_path / "embedder.pt2").module()(pixels)
+    np.testing.assert_allclose(vectors.detach(), model.embed(images)["vector"], atol=1e-4)
+    assert model.save().keys() - embedder.state_dict().keys() == {"centres", "vector", "lines", "classes"}
+    with pytest.raises(PalmaugError, match="give uint8"):
+        embedder(pixels / 255)
 
 
 def test_it_has_under_two_million_weights():

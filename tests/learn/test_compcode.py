@@ -53,12 +53,12 @@ def test_every_code_of_a_long_gallery_finds_its_shifted_self():
 
 @settings(max_examples=20)
 @given(SEEDS, st.integers(1, 5))
-def test_elastic_likeness_lets_each_block_stray_by_a_cell(seed, reach):
+def test_elastic_similarity_lets_each_block_stray_by_a_cell(seed, reach):
     rng = np.random.default_rng(seed)
     cells = rng.integers(-1, 2, (4, 3, 32, 32))
     packed = codes.pack(np.concatenate([cells > 0, cells != 0], 1))
     picks = rng.integers(1, 4, (1, 2))
-    for held, found in zip(cells[picks[0]], codes.elastic_likeness(packed[:1], packed, picks, reach)[0], strict=True):
+    for held, found in zip(cells[picks[0]], codes.elastic_similarity(packed[:1], packed, picks, reach)[0], strict=True):
         block = {at: (shifted(cells[0], *at) * held).reshape(3, 4, 8, 4, 8).sum((0, 2, 4)) for at in shifts(reach)}
         best = max(np.max([block[y + v, x + u] for v, u in shifts(1)], 0).sum() for y, x in shifts(reach - 1))
         assert found == pytest.approx(best / np.linalg.norm(cells[0]) / np.linalg.norm(held))
@@ -96,3 +96,12 @@ def test_it_needs_no_extra(shards, tmp_path):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, shards, tmp_path / "run"], text=True)
     assert float(printed) == 100
+
+
+def test_all_pairs_are_matched_one_way_round_or_the_other():
+    packed = codes.pack(np.random.default_rng(0).random((codes.ELASTIC_STRIP * 2 + 9, 6, 32, 32)) < 0.5)
+    one_way = codes.elastic_similarity(packed, packed, np.indices((len(packed),) * 2)[1].copy(), 2)
+    found = codes.symmetric_similarity(packed, packed, 2)
+    assert np.array_equal(found, found.T) and not np.array_equal(one_way, one_way.T)
+    assert ((found == one_way) | (found == one_way.T)).all()
+    assert np.array_equal(codes.symmetric_similarity(packed[5:6], packed[200:], 2), found[5:6, 200:])

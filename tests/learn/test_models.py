@@ -1,13 +1,17 @@
-"""What holds for every model of the papers."""
+"""What holds for every model."""
 
 import numpy as np
 import pytest
 
 import palmaug
 from palmaug import PalmaugError, learn
+from palmaug.learn.curve import read_curve
+from palmaug.learn.model import Matcher, Training
 from palmaug.learn.registry import model_class
 
 MODELS = [
+    ("compact", {"images": 600, "batch": 20}),
+    ("compcode", {}),
     ("cnn", {"images": 4000, "batch": 32}),
     ("vnn", {"images": 2000, "batch": 32, "units": 64, "rate": 0.003}),
     ("vnn", {"images": 2000, "batch": 32, "units": 64, "rate": 0.003, "activation": "sigmoid", "dropout": 0.5}),
@@ -47,7 +51,7 @@ def test_a_loaded_model_scores_as_the_trained_one(small_set, tmp_path, monkeypat
     np.testing.assert_allclose(loaded.scores(images), trained[0].scores(images), rtol=1e-4, atol=1e-5)
 
 
-@pytest.mark.parametrize("model", ["cnn", "ar-elm", "mlbp-lda"])
+@pytest.mark.parametrize("model", ["compact", "compcode", "cnn", "ar-elm", "mlbp-lda"])
 def test_training_never_reads_a_test_photo(small_set, tmp_path, monkeypatch, model):
     seen, read = set(), palmaug.Dataset.read
 
@@ -57,7 +61,9 @@ def test_training_never_reads_a_test_photo(small_set, tmp_path, monkeypatch, mod
         return batch
 
     monkeypatch.setattr(palmaug.Dataset, "read", spy)
-    learn.train(small_set, model, tmp_path, **({"epochs": 1} if model == "cnn" else {}))
+    learn.train(
+        small_set, model, tmp_path, **({"epochs": 1, "recipe": "originals"} if model in ("cnn", "compact") else {})
+    )
     assert seen >= set(palmaug.open(small_set, part="train").photos)
     assert not seen & set(palmaug.open(small_set, part="test").photos)
 
@@ -79,6 +85,8 @@ def test_training_never_reads_a_test_photo(small_set, tmp_path, monkeypatch, mod
         ("cnn", {"kernels": []}, "kernels"),
         ("cnn", {"weights": {"gausian": 2}}, "did you mean 'gaussian'"),
         ("cnn", {"weights": {"original": 0, "gaussian": 0, "rotation_loss": 0}}, "no image"),
+        ("cnn", {"split": "people"}, "can only name those that it was trained on"),
+        ("vnn", {"split": "people"}, "can only name those that it was trained on"),
         ("lbp-lda", {"per_palm": 1}, "two training images"),
     ],
     ids=str,
@@ -87,3 +95,60 @@ def test_a_bad_setting_is_named_and_leaves_the_folder_free(small_set, tmp_path, 
     with pytest.raises(PalmaugError, match=message):
         learn.train(small_set, model, tmp_path, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.fixture(scope="module", params=["compact", "compcode", "ar-elm", "pca", "cnn"])
+def model(request, small_set, tmp_path_factory):
+    settings = {"images": 200, "batch": 20} if request.param in ("compact", "cnn") else {}
+    return learn.train(small_set, request.param, tmp_path_factory.mktemp("run"), **settings).model()
+
+
+@pytest.fixture(scope="module")
+def images(small_set):
+    return palmaug.open(small_set).take(np.arange(0, 448, 23)).images
+
+
+def methods(model):
+    return [model.scores, model.embed] if isinstance(model, Matcher) else [model.scores]
+
+
+def test_colour_counts_as_its_grey_and_no_image_gives_no_row(model, images):
+    colour = np.stack([images, images[::-1], 255 - images], -1)
+    grey = np.floor(colour @ np.array([299, 587, 114]) / 1000 + 0.5).astype(np.uint8)
+    for method in methods(model):
+        assert np.array_equal(method(colour), method(grey))
+        assert method(images[:0]).shape == (0, *method(images).shape[1:])
+
+
+def test_floats_and_other_sizes_are_refused(model, images):
+    for method in methods(model):
+        with pytest.raises(PalmaugError, match="float64; give uint8"):
+            method(images / 255)
+        for wrong in (images[:, :20, :20], images[0], images[:, None]):
+            with pytest.raises(PalmaugError, match="32×32"):
+                method(wrong)
+
+
+@pytest.mark.parametrize("model", ["compact", "compcode", "ar-elm", "pca"], indirect=True)
+def test_a_pair_scores_the_same_alone_among_others_and_both_ways_round(model, images):
+    templates = model.embed(images)
+    crowd = np.concatenate([templates] * 8)  # more than a shortlist
+    together = model.compare(templates, crowd)
+    np.testing.assert_allclose(model.compare(crowd, templates).T, together, atol=1e-5)
+    for first, second in [(0, 1), (3, 17), (19, 2)]:
+        alone = model.compare(model.embed(images[[first]]), model.embed(images[[second]]))
+        assert alone[0, 0] == pytest.approx(together[first, second], abs=2e-3)
+    assert model.compare(templates[:0], templates).shape == (0, len(images))
+
+
+@pytest.mark.parametrize(("per_palm", "expected"), [(1, 1), (4, 4), (99, 35)])
+def test_per_palm_draws_so_many_different_images_of_each_palm(small_set, per_palm, expected):
+    data = palmaug.open(small_set, part="train")
+    drawn, other = (Training(data, data, np.arange(8), None, seed, None, None).draw(per_palm) for seed in (0, 1))
+    assert np.bincount(data.index(np.unique(drawn))[0]).tolist() == [expected] * 8
+    assert np.array_equal(drawn, other) == (per_palm == 99)
+
+
+def test_new_palms_are_enrolled_for_the_learning_curve(small_set, tmp_path):
+    run = learn.train(small_set, "compact", tmp_path, split="people", recipe="originals", images=100, batch=20)
+    assert read_curve(run.folder)[-1].val_accuracy > 90

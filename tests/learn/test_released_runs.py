@@ -9,6 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from helpers import snapshot
+
+from palmaug import learn
 
 ROOT = Path(__file__).parents[2]
 FIXTURE = ROOT / "tests/fixtures/format-1"
@@ -19,6 +22,12 @@ def assert_answers(run, expected):
     found = runpy.run_path(FIXTURE / "answers.py")["answers"](run)
     assert found.pop("scores") == [pytest.approx(scores, abs=1e-3) for scores in expected.pop("scores")]
     assert found == pytest.approx(expected)
+
+
+def assert_left_alone(set, model, run, **settings):
+    before = snapshot(run)
+    assert learn.train(set, model, run, **settings).record.format == 1
+    assert snapshot(run) == before
 
 
 @pytest.mark.parametrize("model", ["cnn", "compcode"])
@@ -40,3 +49,11 @@ def test_a_compact_run_answers_as_it_did(tmp_path):
 
     released("-m", "palmaug", "train", FIXTURE / "robust", "--model", "compact", "--out", "run", "--images", "1500")
     assert_answers(tmp_path / "run", json.loads(released(FIXTURE / "answers.py", "run")))
+    assert_left_alone(FIXTURE / "robust", "compact", tmp_path / "run", images=1500)
+
+
+@pytest.mark.parametrize("model", ["cnn", "compcode"])
+def test_training_again_leaves_a_committed_run_as_it_is(tmp_path, model):
+    run = shutil.copytree(FIXTURE / f"run-{model}", tmp_path / "run")
+    given = {name: value for name, value in learn.open_run(run).plan.settings.items() if name in ("images", "batch")}
+    assert_left_alone(FIXTURE / "robust", model, run, **given)

@@ -2,32 +2,33 @@
 
 from typing import Annotated, Literal
 
-import msgspec
 import numpy as np
 import scipy.linalg
 import scipy.ndimage
+from msgspec import Meta
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.learn.model import CHUNK, Arrays, Effort, Job, Matcher, Settings, best_by_class, expect, expect_classes
-from palmaug.learn.models.spectrum import Part, ar_features
+from palmaug.learn.model import CHUNK, Effort, Matcher, ModelSettings, Training, best_by_class
+from palmaug.matching.spectrum import Part, ar_features
+from palmaug.store.arrays import Arrays, expect, expect_classes
 
 RIDGES = (0.1, 0.01, 1.0)  # `val` chooses; the first wins a tie, and stands where there is no `val`
 SCALING_IMAGES = 4096  # give the features' mean and deviation when the training images are streamed
 LEAST_DEVIATION = 1e-9
 FILTER_PIXELS, FILTER_SIGMA_PIXELS = 3, 0.8
 
-Positive = Annotated[float, msgspec.Meta(ge=1e-9, le=1e6)]
+Positive = Annotated[float, Meta(ge=1e-9, le=1e6)]
 
 
-class ArElmSettings(Settings, frozen=True, kw_only=True):
+class ArElmSettings(ModelSettings, frozen=True, kw_only=True):
     spectrum: Part = "absolute"
-    order: Annotated[int, msgspec.Meta(ge=1, le=2000)] = 200  # the paper's p
+    order: Annotated[int, Meta(ge=1, le=2000)] = 200  # the paper's p
     filter: Literal["none", "median", "gaussian"] = "none"
     classifier: Literal["rbf", "linear", "hidden", "nearest"] = "rbf"
     gamma: Positive = 0.25  # of the RBF kernel, on the features' mean squared difference
     ridge: Positive | None = None
-    units: Annotated[int, msgspec.Meta(ge=1, le=8192)] = 2000  # of the random hidden layer
+    units: Annotated[int, Meta(ge=1, le=8192)] = 2000  # of the random hidden layer
     variants: bool = False  # train on every variant, not only the originals
     memory_gib: Positive = 2.0  # the most that `rbf` or `nearest` may ask for
 
@@ -37,21 +38,20 @@ class ArElm(Matcher):
 
     Settings = ArElmSettings
 
-    def __init__(self, settings: ArElmSettings, palms: int, size: int) -> None:
-        super().__init__(settings, palms, size)
+    def __init__(self, settings: ArElmSettings, palms: int, size: int, generated: int = 0) -> None:
+        super().__init__(settings, palms, size, generated)
         if settings.order >= size**2:
             raise PalmaugError(f"order is {settings.order}, and a spectrum has only {size**2} values; lower it")
         self.streams = settings.classifier in ("linear", "hidden")
         self.learnt: Arrays = {}
 
-    def fit(self, job: Job) -> Effort:
+    def fit(self, training: Training) -> Effort:
         settings, learnt = self.settings, self.learnt
-        data = job.train if settings.variants else job.originals
+        data = training.train if settings.variants else training.originals
         self._check_memory(len(data))
-        rng = np.random.default_rng(job.seed)
+        rng = np.random.default_rng(training.seed)
         sample = np.sort(rng.permutation(len(data))[:SCALING_IMAGES]) if self.streams else None
-        chunks = [(self._raw(images), classes) for images, classes in job.chunks(data, sample)]
-        raw, classes = map(np.concatenate, zip(*chunks, strict=True))
+        raw, classes = training.collect(self._raw, data, sample)
         learnt["mean"] = raw.mean(0)
         learnt["scale"] = 1 / (np.maximum(raw.std(0), LEAST_DEVIATION) * np.sqrt(settings.order))  # lengths near 1
         if settings.classifier == "hidden":
@@ -61,10 +61,10 @@ class ArElm(Matcher):
         if settings.classifier == "nearest":
             return Effort(len(data))
         if self.streams:
-            matrix, targets = self._normal_equations(job, data)
+            matrix, targets = self._normal_equations(training, data)
         else:
             matrix, targets = self._layer(learnt["gallery"]), self._one_hot(classes)
-        return Effort(len(data), chosen={"ridge": self._solve(job, matrix, targets)})
+        return Effort(len(data), chosen={"ridge": self._solve(training, matrix, targets)})
 
     def _scores(self, images: np.ndarray) -> np.ndarray:
         features, learnt = self._embed(images), self.learnt
@@ -77,10 +77,10 @@ class ArElm(Matcher):
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
         """Minus the squared distance, made in place because a kernel matrix fills the memory."""
-        likeness = 2 * probes @ gallery.T
-        likeness -= np.square(probes).sum(1)[:, None]
-        likeness -= np.square(gallery).sum(1)
-        return likeness
+        similarity = 2 * probes @ gallery.T
+        similarity -= np.square(probes).sum(1)[:, None]
+        similarity -= np.square(gallery).sum(1)
+        return similarity
 
     def save(self) -> Arrays:
         return self.learnt
@@ -93,10 +93,7 @@ class ArElm(Matcher):
             shapes["hidden"] = (order + 1, width)
         if not self.streams:
             width = len(expect(arrays, "gallery", (None, order), np.float64))
-            self.learnt = {
-                "gallery": arrays["gallery"],
-                "classes": expect_classes(arrays, "classes", width, self.palms),
-            }
+            self.learnt = {"gallery": arrays["gallery"], "classes": expect_classes(arrays, width, self.palms)}
         if settings.classifier != "nearest":
             shapes["output"] = (width, self.palms)
         self.learnt |= {name: expect(arrays, name, shape, np.float64) for name, shape in shapes.items()}
@@ -124,16 +121,16 @@ class ArElm(Matcher):
     def _one_hot(self, classes: np.ndarray) -> np.ndarray:
         return (classes[:, None] == np.arange(self.palms)).astype(float)
 
-    def _normal_equations(self, job: Job, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    def _normal_equations(self, training: Training, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         width = self.settings.units if self.settings.classifier == "hidden" else self.settings.order
         matrix, targets = np.zeros((width, width)), np.zeros((width, self.palms))
-        for images, classes in job.chunks(data):
+        for images, classes in training.chunks(data):
             layer = self._layer(self._embed(images))
             matrix += layer.T @ layer
             np.add.at(targets.T, classes, layer)
         return matrix, targets
 
-    def _solve(self, job: Job, matrix: np.ndarray, targets: np.ndarray) -> float:
+    def _solve(self, training: Training, matrix: np.ndarray, targets: np.ndarray) -> float:
         """Set the output weights by regularised least squares, and return the ridge."""
         best = None
         for ridge in (self.settings.ridge,) if self.settings.ridge else RIDGES:
@@ -141,7 +138,7 @@ class ArElm(Matcher):
             damped[np.diag_indices_from(damped)] += ridge
             self.learnt["output"] = scipy.linalg.cho_solve(scipy.linalg.cho_factor(damped, overwrite_a=True), targets)
             del damped
-            accuracy = None if self.settings.ridge else job.validate(self, originals=not self.settings.variants)
+            accuracy = None if self.settings.ridge else training.validate(self, originals=not self.settings.variants)
             if accuracy is None:
                 return ridge
             if best is None or accuracy > best[0]:

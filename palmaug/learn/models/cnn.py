@@ -1,32 +1,30 @@
 """The convolutional network of Zhou et al. (2018)."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
-import msgspec
 import numpy as np
 import torch
-from torch import nn
+from msgspec import Meta
+from torch import Tensor, nn
+from torch.nn import functional
 
 from palmaug.data.dataset import Batch
-from palmaug.learn import stage
-from palmaug.learn.eigen_adam import EigenAdam
-from palmaug.learn.model import Effort, Job
-from palmaug.learn.neural import Centre, Neural, NeuralSettings
-from palmaug.learn.stage import TAPS
+from palmaug.learn.model import Effort, Training
+from palmaug.learn.neural import BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
+from palmaug.learn.registry import import_for
 
-BASE_IMAGES, EPOCHS = 200_000, 4  # the default budget: the kernels take the first to learn, whatever the set's size
-LEAST_IMAGES, MOST_EPOCHS, MOST_IMAGES = 20_000, 10, 6_000_000
+TAPS = 5  # a kernel's side
 SIGMOID_GAIN = 4.0  # a sigmoid's slope is 1/4 at best, so weights start four times as large
-
-Kernels = Annotated[int, msgspec.Meta(ge=1, le=64)]
+BASE_IMAGES, EPOCHS = 200_000, 4  # the kernels need the first to learn, whatever the set's size
+LEAST_IMAGES, MOST_EPOCHS, MOST_IMAGES = 20_000, 10, 6_000_000
 
 
 class CnnSettings(NeuralSettings, frozen=True, kw_only=True):
-    kernels: Annotated[tuple[Kernels, ...], msgspec.Meta(min_length=1, max_length=8)] = (6, 6)  # in each layer
-    batch: Annotated[int, msgspec.Meta(ge=1, le=8192)] = 128
-    rate: Annotated[float, msgspec.Meta(gt=0, le=10)] = 0.02
-    decay: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.2  # of the first kernels alone, which noise passes through
-    margin: Annotated[float, msgspec.Meta(ge=0, le=100)] = 10.0  # in logits, by which a Gaussian variant must win
+    kernels: Annotated[tuple[Annotated[int, Meta(ge=1, le=64)], ...], Meta(min_length=1, max_length=8)] = (6, 6)
+    batch: BatchSize = 128
+    rate: Rate = 0.02
+    decay: Decay = 0.2  # of the first layer's kernels alone, which the noise passes through
+    margin: Annotated[float, Meta(ge=0, le=100)] = 10.0  # in logits, by which a Gaussian variant must win
 
 
 class Cnn(Neural):
@@ -41,31 +39,32 @@ class Cnn(Neural):
                 before, after = TAPS // 2, TAPS // 2 + side % 2
                 layers.append(nn.ZeroPad2d((before, after, before, after)))
                 side += before + after
-            layers.append(Stage(maps, kernels))
+            layers.append(PooledConv(maps, kernels))
             maps, side = kernels, (side - TAPS + 1) // 2
-        return nn.Sequential(*layers, nn.Flatten(), nn.Linear(maps * side * side, self.palms))
+        return nn.Sequential(*layers, nn.Flatten(), nn.Linear(maps * side * side, self.palms + self.generated))
 
-    def budget(self, job: Job) -> int:
-        return default_images(len(job.train))
+    def budget(self, training: Training) -> int:
+        return default_images(len(training.train))
 
-    def fit(self, job: Job) -> Effort:
-        self._margins = np.array(
-            [self.settings.margin * (each.family == "gaussian") for each in job.train.variants], np.float32
-        )
-        return super().fit(job)
+    def fit(self, training: Training) -> Effort:
+        self._gaussian = np.array([each.family == "gaussian" for each in training.train.variants], np.float32)
+        return super().fit(training)
 
-    def loss(
-        self, images: torch.Tensor, classes: torch.Tensor, done: float, batch: Batch
-    ) -> tuple[torch.Tensor, torch.Tensor]:
+    def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
         """Cross-entropy. A photo has so few noisy variants that, without a margin, they are learnt by heart."""
-        logits, margins = self.net(images), torch.from_numpy(self._margins[batch.variant]).to(self.device)
-        handicapped = logits.scatter_add(1, classes[:, None], -margins[:, None])
-        return nn.functional.cross_entropy(handicapped, classes), logits
+        logits = self.net(self.pixels(batch.images))
+        margins = self.settings.margin * logits.new_tensor(self._gaussian[batch.variant])
+        return functional.cross_entropy(logits.scatter_add(1, classes[:, None], -margins[:, None]), classes), logits
 
     def optimiser(self) -> torch.optim.Optimizer:
+        """SOAP. Neighbouring pixels and pooled sigmoids are nearly copies of each other, which makes Adam crawl."""
         first, *others = self.net.parameters()
-        return EigenAdam(
-            [{"params": [first], "weight_decay": self.settings.decay}, {"params": others}], self.settings.rate
+        return import_for("training cnn", "pytorch_optimizer").SOAP(
+            [{"params": [first], "weight_decay": self.settings.decay}, {"params": others, "weight_decay": 0.0}],
+            self.settings.rate,
+            betas=(0.9, 0.99),
+            precondition_frequency=50,
+            max_precondition_dim=2048,
         )
 
 
@@ -73,8 +72,8 @@ def default_images(train_images: int) -> int:
     return min(BASE_IMAGES + EPOCHS * train_images, max(MOST_EPOCHS * train_images, LEAST_IMAGES), MOST_IMAGES)
 
 
-class Stage(nn.Conv2d):
-    """Convolution, sigmoid and mean pool, less ½.
+class PooledConv(nn.Conv2d):
+    """Convolution, sigmoid and 2×2 mean pool, minus ½.
 
     The next layer's bias absorbs the ½, so the functions that the network can learn are the paper's. But its inputs are
     centred, which keeps its sigmoids from saturating in the first steps.
@@ -82,34 +81,12 @@ class Stage(nn.Conv2d):
 
     def __init__(self, maps: int, kernels: int) -> None:
         super().__init__(maps, kernels, TAPS)
-        if maps > 1:
-            with torch.no_grad():
-                self.weight.mul_(SIGMOID_GAIN)
+        self.weight.data *= SIGMOID_GAIN if maps > 1 else 1
+        self.pool = nn.Buffer(torch.eye(kernels).repeat(4, 1) / 4, persistent=False)
 
-    def forward(self, maps: torch.Tensor) -> torch.Tensor:
-        # The kernels check no bounds, so they get only what they were written for.
-        square = maps.shape[1:] == (self.in_channels, maps.shape[2], maps.shape[2]) and maps.shape[2] > TAPS
-        if square and maps.is_cpu and maps.dtype == self.weight.dtype == torch.float32:
-            return _CpuStage.apply(maps, self.weight, self.bias) - 0.5
-        return self.plain(maps)
-
-    def plain(self, maps: torch.Tensor) -> torch.Tensor:
-        """The same in PyTorch's own operations, for a GPU."""
-        return nn.functional.avg_pool2d(super().forward(maps).sigmoid(), 2) - 0.5
-
-
-class _CpuStage(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, maps: torch.Tensor, weights: torch.Tensor, biases: torch.Tensor) -> torch.Tensor:
-        arrays = [tensor.detach().contiguous().numpy() for tensor in (maps, weights, biases)]
-        pooled, sigmoids = stage.forward(*arrays)
-        context.kept = (*arrays[:2], sigmoids)
-        return torch.from_numpy(pooled)
-
-    @staticmethod
-    def backward(context: Any, by_pooled: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        maps, weights, sigmoids = context.kept
-        want_maps = context.needs_input_grad[0]
-        gradients = stage.backward(maps, weights, sigmoids, by_pooled.contiguous().numpy(), want_maps)
-        by_maps, by_weights, by_biases = map(torch.from_numpy, gradients)
-        return by_maps if want_maps else None, by_weights, by_biases
+    def forward(self, maps: Tensor) -> Tensor:
+        # Six channels leave a CPU's vector lanes half empty. So the four places under a pool become four times as many
+        # channels of one convolution with stride 2, and the pool is a mean over those channels.
+        shifted = torch.cat([functional.pad(self.weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)])
+        sums = functional.conv2d(maps, shifted.to(memory_format=torch.channels_last), self.bias.repeat(4), stride=2)  # type: ignore[union-attr]
+        return (sums.sigmoid_().movedim(1, -1) @ self.pool).sub_(0.5).movedim(-1, 1)

@@ -1,167 +1,169 @@
 """A small network for new photos at any angle.
 
-One stage learns from the turned variants which way is up. Another embeds the upright palm. The embedding picks a
-shortlist of enrolled ROIs, and a match of their line codes, which forgives shifts and stretching, ranks it.
+One network learns from the turned variants which way is up. Another embeds the upright palm. Two ROIs score by the
+cosine of their vectors and, mostly, by a match of their line codes that forgives shifts and stretching.
 """
 
 import math
 from typing import Annotated
 
-import msgspec
 import numpy as np
 import torch
+from msgspec import Meta
+from torch import Tensor
 from torch.nn import functional
 
 from palmaug.data.dataset import Batch
-from palmaug.learn.model import Arrays, Effort, Job, Matcher, best_by_class, expect, expect_classes
-from palmaug.learn.models.compact_net import DIMENSIONS, CompactNet
-from palmaug.learn.neural import FORWARD_IMAGES, Neural, NeuralSettings
+from palmaug.learn.model import Effort, Matcher, Training, best_by_class
+from palmaug.learn.models.compact_net import DIMENSIONS, CompactNet, Embedder, Format1Net
+from palmaug.learn.neural import Decay, Neural, NeuralSettings
 from palmaug.matching import codes
-from palmaug.matching.codes import BLOCKS, PLANES
 from palmaug.recipe.families import RotationLossless
 from palmaug.recipe.variants import blocks
+from palmaug.store.arrays import Arrays, expect, expect_classes
 
 LEAST_IMAGES, IMAGES_A_PALM, MOST_IMAGES = 100_000, 800, 1_500_000
-SHARPNESS, MARGIN = 30.0, 0.1  # of the additive cosine margin loss
-TARGET_RADIANS = math.radians(3.5)  # deviation of the bell that the pose stage learns to put around the true turn
-PEAK_RADIANS = math.radians(16)  # directions this close to the likeliest are one answer
-ZOOM_LOSS = 10.0
-LEFT_RADIANS = math.radians(6)  # of a turn may be left undone in training, as two ROIs of a palm differ by that
-TRIES, DOUBT = 4, 0.01  # the black corners leave four turns open; each is tried if it is this likely
+SHARPNESS, MARGIN, ZOOM_LOSS = 30.0, 0.1, 10.0  # of the additive cosine margin loss, and the weight of the zoom's error
+TARGET_RADIANS = math.radians(3.5)  # deviation of the bell that the pose network learns to put around the true turn
+RESIDUAL_RADIANS = math.radians(6)  # residual rotation in training: two ROIs of one palm differ by about this much
+TRIES, LEAST_CHANCE = 4, 0.01  # `scores` tries so many turns of an image, if each is at least this likely
 REACH_CELLS = 5
-PALM_BONUS = 0.3  # in cosine: lifts each palm's likest ROI, so that a few palms cannot fill the shortlist
-COSINE_SHARE = 0.1  # of a score; the rest is the likeness of the line codes
+PALM_BONUS = 0.3  # added to the cosine of each palm's nearest ROI, so that a few palms cannot fill the shortlist
+COSINE_SHARE = 0.1  # of a score; the rest is the similarity of the line codes
 
-TEMPLATE = np.dtype([("vector", np.float32, DIMENSIONS), ("lines", np.uint64, (2 * PLANES, BLOCKS, BLOCKS))])
+VIEW = [("vector", np.float32, DIMENSIONS), ("lines", np.uint64, (2 * codes.PLANES, codes.BLOCKS, codes.BLOCKS))]
+TEMPLATE = [*VIEW, ("as_given", VIEW)]  # the ROI at its likeliest turn, and as it came
 
 
 class CompactSettings(NeuralSettings, frozen=True, kw_only=True):
-    batch: Annotated[int, msgspec.Meta(ge=4, le=8192)] = 64
-    decay: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.05
-    shortlist: Annotated[int, msgspec.Meta(ge=0, le=4096)] = 64  # ROIs whose lines are matched; 0: the embedding alone
+    batch: Annotated[int, Meta(ge=4, le=8192)] = 64
+    decay: Decay = 0.05
+    shortlist: Annotated[int, Meta(ge=0, le=4096)] = 64  # enrolled ROIs whose lines `scores` matches; 0: vectors alone
 
 
 class Compact(Neural, Matcher):
     Settings = CompactSettings
-    RECIPE = "robust"
+    RECIPE = "any-angle"
     net: CompactNet
-    gallery: np.ndarray | None = None  # a template of each unaugmented training ROI, once training is over
+    gallery = np.empty(0, VIEW)  # until training is over
+    classes = np.empty(0, np.int64)
+    _kind = CompactNet
 
     def network(self) -> CompactNet:
-        return CompactNet(self.size, self.palms)
+        return self._kind(self.size, self.palms + self.generated)
 
-    def budget(self, job: Job) -> int:
-        return min(LEAST_IMAGES + IMAGES_A_PALM * self.palms, MOST_IMAGES)
+    def budget(self, training: Training) -> int:
+        return min(LEAST_IMAGES + IMAGES_A_PALM * len(training.labels), MOST_IMAGES)
 
-    def fit(self, job: Job) -> Effort:
-        self._train = job.train
-        self._lossless = np.zeros(len(job.train.variants), bool)
-        for block in blocks(job.train.recipe.variants):
+    def fit(self, training: Training) -> Effort:
+        self._train, self._lossless = training.train, np.zeros(len(training.train.variants), bool)
+        for block in blocks(training.train.recipe.variants):
             self._lossless[block.start : block.stop] = any(isinstance(step, RotationLossless) for step in block.steps)
-        effort = super().fit(job)
-        # The set's own ROIs are what upright means, so the pose stage gets no chance to err on them.
-        chunks = [(self._templates(images, False)[0], classes) for images, classes in job.chunks(job.originals)]
-        self.gallery, self.classes = map(np.concatenate, zip(*chunks, strict=True))
+        effort = super().fit(training)
+        if self.palms:  # The set's own ROIs are what upright means, so the pose network gets no chance to err on them.
+            labels = training.originals.index(np.arange(len(training.originals)))[0]
+            real = np.flatnonzero(training.classes(labels) < self.palms)
+            self.gallery, self.classes = training.collect(self._as_given, training.originals, real)
         return effort
 
-    def loss(
-        self, images: torch.Tensor, classes: torch.Tensor, done: float, batch: Batch
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """Both stages learn at once, and the embedding need not wait: the recipe says how each image was turned."""
-        net = self.net
+    def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
+        """Both networks learn at once, and the embedder need not wait: the recipe says how each image was turned."""
+        net, images = self.net.train(len(classes) > 1), self.pixels(batch.images)  # batch normalisation needs two
         degrees = np.nan_to_num(self._train.parameters(batch).get("degrees", np.zeros(len(images))))
-        radians = images.new_tensor(np.radians(degrees))
-        log_zoom = (radians.cos().abs() + radians.sin().abs()).log() * images.new_tensor(self._lossless[batch.variant])
+        radians, lossless = images.new_tensor(np.radians(degrees)), torch.from_numpy(self._lossless[batch.variant])
+        log_zoom = (radians.cos().abs() + radians.sin().abs()).log() * lossless.to(images)
+        if lossless.any():  # shown as the paper does, on black, whatever the recipe's border
+            inside = net.upright(torch.ones_like(images[lossless]), -radians[lossless], -log_zoom[lossless])
+            images[lossless] *= functional.interpolate(inside, self.size, mode="bilinear").round()
         even = net.even_out(images)
-        net.train(len(images) > 1)  # an epoch can end on a batch too small for batch normalisation
 
         logits, zoom = net.pose(even)
         bell = ((radians[:, None] - net.directions).cos() / TARGET_RADIANS**2).softmax(1)
         loss = functional.cross_entropy(logits, bell) + ZOOM_LOSS * functional.l1_loss(zoom, log_zoom)
 
-        left = LEFT_RADIANS * (2 * torch.rand_like(radians) - 1) * (radians != 0)
-        cosines = net.cosines(net.embed(net.upright(even.detail, radians + left, log_zoom)))
-        margins = MARGIN * functional.one_hot(classes, self.palms)
+        residual = RESIDUAL_RADIANS * (2 * torch.rand_like(radians) - 1) * (radians != 0)
+        cosines = net.cosines(net.embed(net.upright(even.detail, radians + residual, log_zoom)))
+        margins = MARGIN * functional.one_hot(classes, cosines.shape[1])
         return loss + functional.cross_entropy(SHARPNESS * (cosines - margins), classes), SHARPNESS * cosines
 
-    def _embed(self, images: np.ndarray) -> np.ndarray:
-        """Records of a unit `vector` of 256 numbers and a code of the `lines`, at the likeliest turn."""
-        templates, of = self._templates(images, True)
-        return templates[np.unique(of, return_index=True)[1]]
-
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+        """The better of two matches: both ROIs as they came, and both turned upright."""
+        return np.maximum(self._match(probes, gallery), self._match(probes["as_given"], gallery["as_given"]))
+
+    def embedder(self) -> Embedder:
+        """The network as an ordinary module on the CPU, without the palms' centres and templates. See `Embedder`."""
+        with torch.random.fork_rng([]):
+            module = Embedder(self.size)
+        module.load_state_dict({**self.net.state_dict(), "disc": self.net.disc}, strict=False)
+        return module.eval()
+
+    def save(self) -> Arrays:
+        return super().save() | {name: self.gallery[name] for name in ("vector", "lines")} | {"classes": self.classes}
+
+    def load(self, arrays: Arrays) -> None:
+        self._kind = CompactNet if "disc" in arrays else Format1Net
+        super().load(arrays)
+        if self.palms:
+            self.gallery = np.empty(len(expect(arrays, "vector", (None, DIMENSIONS), np.float32)), VIEW)
+            self.gallery["vector"] = arrays["vector"]
+            self.gallery["lines"] = expect(arrays, "lines", self.gallery["lines"].shape, np.uint64)
+            self.classes = expect_classes(arrays, len(self.gallery), self.palms)
+
+    def _embed(self, images: np.ndarray) -> np.ndarray:
+        templates, turned = np.empty(len(images), TEMPLATE), self._turned(images, 1)[0]
+        templates[["vector", "lines"]], templates["as_given"] = turned, self._as_given(images)
+        return templates
+
+    def _scores(self, images: np.ndarray) -> np.ndarray:
+        """Up to 1. While nothing is enrolled, they are the cosines with the palms' centres."""
+        views, owners = self._turned(images, TRIES)
+        if len(self.gallery):
+            tries = best_by_class(self._search(views), self.classes, self.palms)
+        else:
+            tries = self.net.cosines(torch.tensor(views["vector"]).to(self.device)).numpy(force=True)[:, : self.palms]
+        return best_by_class(tries.T, owners, len(images)).T
+
+    def _match(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
         cosines = probes["vector"] @ gallery["vector"].T
         if not self.settings.shortlist:
             return cosines
-        first, second = (np.ascontiguousarray(templates["lines"]) for templates in (probes, gallery))
-        there = codes.elastic_likeness(first, second, np.indices(cosines.shape)[1], REACH_CELLS)
-        back = codes.elastic_likeness(second, first, np.indices(cosines.T.shape)[1], REACH_CELLS)
-        return COSINE_SHARE * cosines + (1 - COSINE_SHARE) / 2 * (there + back.T)
+        lines = codes.symmetric_similarity(probes["lines"], gallery["lines"], REACH_CELLS)
+        return COSINE_SHARE * cosines + (1 - COSINE_SHARE) * lines
 
-    def _scores(self, images: np.ndarray) -> np.ndarray:
-        """Up to 1. In mid-training, when nothing is enrolled, they are the cosines with the palms' centres."""
-        templates, of = self._templates(images, True)
-        if self.gallery is None:
-            tries = self.net.cosines(torch.tensor(templates["vector"]).to(self.device)).numpy(force=True)
-        else:
-            tries = best_by_class(self._match(templates, self.gallery, self.classes), self.classes, self.palms)
-        return best_by_class(tries.T, of, len(images)).T
+    def _search(self, views: np.ndarray) -> np.ndarray:
+        """(views, gallery). The vectors pick a shortlist, and lines that are not on it count as unrelated."""
+        cosines = views["vector"] @ self.gallery["vector"].T
+        if not self.settings.shortlist:
+            return cosines
+        ranks = cosines + PALM_BONUS * (cosines == best_by_class(cosines, self.classes, self.palms)[:, self.classes])
+        shortlist = np.argpartition(-ranks, min(self.settings.shortlist, len(self.gallery)) - 1)
+        shortlist = shortlist[:, : self.settings.shortlist].copy()
+        lines = codes.elastic_similarity(views["lines"].copy(), self.gallery["lines"].copy(), shortlist, REACH_CELLS)
+        scores = COSINE_SHARE * cosines
+        scores[np.arange(len(views))[:, None], shortlist] += (1 - COSINE_SHARE) * lines
+        return scores
 
-    def save(self) -> Arrays:
-        assert self.gallery is not None
-        return self.weights() | {name: self.gallery[name] for name in ("vector", "lines")} | {"classes": self.classes}
-
-    def load(self, arrays: Arrays) -> None:
-        super().load(arrays)
-        vectors = expect(arrays, "vector", (None, DIMENSIONS), np.float32)
-        lines = expect(arrays, "lines", (len(vectors), *TEMPLATE["lines"].shape), np.uint64)
-        self.gallery = _records(vectors, lines)
-        self.classes = expect_classes(arrays, "classes", len(vectors), self.palms)
+    def _as_given(self, images: np.ndarray) -> np.ndarray:
+        return self._views(self.net.even_out(self.pixels(images)).detail)
 
     @torch.no_grad()
-    def _templates(self, images: np.ndarray, turned: bool) -> tuple[np.ndarray, np.ndarray]:
-        """A template for each turn worth trying, an image's likeliest first; and the image that each is of."""
-        net, templates, images_of = self.net.eval(), [], []
-        for start in range(0, len(images), FORWARD_IMAGES):
-            even = net.even_out(self.pixels(images[start : start + FORWARD_IMAGES]))
-            upright, of = even.detail, torch.arange(len(even.detail))
-            if turned:
-                logits, log_zoom = net.pose(even)
-                of, radians = likely_turns(logits.softmax(1), net.directions)
-                upright = net.upright(even.detail[of], radians, log_zoom[of])
-            lines = codes.pack(net.lines(upright).numpy(force=True))
-            templates.append(_records(net.embed(upright).numpy(force=True), lines))
-            images_of.append(start + of.numpy(force=True))
-        return np.concatenate(templates), np.concatenate(images_of)
+    def _turned(self, images: np.ndarray, tries: int) -> tuple[np.ndarray, np.ndarray]:
+        """A view of each image at its likeliest turn, then at other turns worth a try; and the image of each view."""
+        net, peaks = self.net.eval(), []
+        even = net.even_out(self.pixels(images))
+        logits, log_zoom = net.pose(even)
+        for _ in range(tries):
+            peaks.append(net.peak(logits.softmax(1) - sum(peaks)))
+        chances = torch.stack(peaks)
+        worth = chances.sum(2) > LEAST_CHANCE
+        worth[0] = True
+        owners = worth.nonzero()[:, 1]
+        upright = net.upright(even.detail[owners], net.mean_turn(chances[worth]), log_zoom[owners])
+        return self._views(upright), owners.numpy(force=True)
 
-    def _match(self, probes: np.ndarray, gallery: np.ndarray, classes: np.ndarray | None) -> np.ndarray:
-        """(probes, gallery). Lines that are not on the shortlist count as unrelated."""
-        cosines = torch.tensor(probes["vector"]) @ torch.tensor(gallery["vector"]).T
-        if not self.settings.shortlist:
-            return cosines.numpy()
-        ranks = cosines
-        if classes is not None:
-            best = best_by_class(cosines.numpy(), classes, self.palms)
-            ranks = cosines + PALM_BONUS * torch.from_numpy(cosines.numpy() == best[:, classes])
-        picks = ranks.topk(min(self.settings.shortlist, len(gallery)), sorted=False).indices
-        lines = [np.ascontiguousarray(templates["lines"]) for templates in (probes, gallery)]
-        likeness = torch.from_numpy(codes.elastic_likeness(*lines, picks.numpy(), REACH_CELLS))
-        return cosines.mul_(COSINE_SHARE).scatter_add_(1, picks, (1 - COSINE_SHARE) * likeness).numpy()
-
-
-def likely_turns(chances: torch.Tensor, directions: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    """Rows of `chances` and turns in radians: every row's highest peak, then the lesser peaks worth a try."""
-    peaks = []
-    for _ in range(TRIES):
-        peaks.append(chances * ((directions[chances.argmax(1), None] - directions).cos() > math.cos(PEAK_RADIANS)))
-        chances = chances - peaks[-1]
-    every = torch.stack(peaks)
-    worth = every.sum(2) > DOUBT
-    worth[0] = True
-    return worth.nonzero()[:, 1], torch.atan2(every[worth] @ directions.sin(), every[worth] @ directions.cos())
-
-
-def _records(vectors: np.ndarray, lines: np.ndarray) -> np.ndarray:
-    templates = np.empty(len(vectors), TEMPLATE)
-    templates["vector"], templates["lines"] = vectors, lines
-    return templates
+    @torch.no_grad()
+    def _views(self, upright: Tensor) -> np.ndarray:
+        views = np.empty(len(upright), VIEW)
+        views["vector"] = self.net.eval().embed(upright).numpy(force=True)
+        views["lines"] = codes.pack(self.net.lines(upright).numpy(force=True))
+        return views

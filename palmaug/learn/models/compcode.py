@@ -2,16 +2,17 @@
 
 from typing import Annotated
 
-import msgspec
 import numpy as np
+from msgspec import Meta
 
-from palmaug.learn.model import Arrays, Effort, Job, Matcher, Settings, best_by_class, expect, expect_classes
+from palmaug.learn.model import Effort, Matcher, ModelSettings, Training
 from palmaug.matching import competitive
 from palmaug.matching.codes import BLOCKS, PLANES
+from palmaug.store.arrays import Arrays, expect, expect_classes
 
 
-class CompCodeSettings(Settings, frozen=True, kw_only=True):
-    reach: Annotated[int, msgspec.Meta(ge=0, le=8)] = competitive.REACH_CELLS  # each cell is 1/32 of the side
+class CompCodeSettings(ModelSettings, frozen=True, kw_only=True):
+    reach: Annotated[int, Meta(ge=0, le=8)] = competitive.REACH_CELLS  # each cell is 1/32 of the side
 
 
 class CompCode(Matcher):
@@ -19,9 +20,8 @@ class CompCode(Matcher):
 
     Settings = CompCodeSettings
 
-    def fit(self, job: Job) -> Effort:
-        chunks = [(self._embed(images), classes) for images, classes in job.chunks(job.originals)]
-        self.gallery, self.classes = map(np.concatenate, zip(*chunks, strict=True))
+    def fit(self, training: Training) -> Effort:
+        self.gallery, self.classes = training.collect(self._embed, training.originals)
         return Effort(images=len(self.gallery))
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
@@ -32,10 +32,7 @@ class CompCode(Matcher):
 
     def load(self, arrays: Arrays) -> None:
         self.gallery = expect(arrays, "gallery", (None, PLANES, BLOCKS, BLOCKS), np.uint64)
-        self.classes = expect_classes(arrays, "classes", len(self.gallery), self.palms)
-
-    def _scores(self, images: np.ndarray) -> np.ndarray:
-        return best_by_class(self.compare(self._embed(images), self.gallery), self.classes, self.palms)
+        self.classes = expect_classes(arrays, len(self.gallery), self.palms)
 
     def _embed(self, images: np.ndarray) -> np.ndarray:
         return competitive.encode(images)

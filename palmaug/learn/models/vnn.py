@@ -2,22 +2,22 @@
 
 from typing import Annotated, Literal
 
-import msgspec
+from msgspec import Meta
 from torch import nn
 
-from palmaug.learn.model import Job
-from palmaug.learn.neural import Centre, Neural, NeuralSettings
+from palmaug.learn.model import Training
+from palmaug.learn.neural import BatchSize, Centre, Neural, NeuralSettings, Rate
 
 IMAGES = 100_000
 ACTIVATIONS = {"tanh": nn.Tanh, "sigmoid": nn.Sigmoid}
 
 
 class VnnSettings(NeuralSettings, frozen=True, kw_only=True):
-    units: Annotated[int, msgspec.Meta(ge=1, le=8192)] = 4096
+    units: Annotated[int, Meta(ge=1, le=8192)] = 4096
     activation: Literal["tanh", "sigmoid"] = "tanh"
-    dropout: Annotated[float, msgspec.Meta(ge=0, lt=1)] = 0.0  # share of the hidden units left out
-    rate: Annotated[float, msgspec.Meta(gt=0, le=10)] = 0.0003
-    batch: Annotated[int, msgspec.Meta(ge=1, le=8192)] = 256
+    dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # share of the hidden units left out
+    rate: Rate = 0.0003
+    batch: BatchSize = 256
 
 
 class Vnn(Neural):
@@ -33,8 +33,8 @@ class Vnn(Neural):
             nn.Linear(self.size**2, settings.units),
             ACTIVATIONS[settings.activation](),
             nn.Dropout(settings.dropout),
-            nn.Linear(settings.units, self.palms),
+            nn.Linear(settings.units, self.palms + self.generated),
         )
 
-    def budget(self, job: Job) -> int:
+    def budget(self, training: Training) -> int:
         return IMAGES
