@@ -12,7 +12,7 @@ from palmaug.sources.label_paths import PathIndex
 from palmaug.sources.source import Source
 from palmaug.sources.tables import MAX_TABLE_BYTES, read_csv
 from palmaug.sources.words import part_of
-from palmaug.splits.sizes import PARTS_AND_UNUSED, UNUSED
+from palmaug.splits.sizes import PARTS_AND_UNUSED, UNUSED, VAL
 from palmaug.splits.split_files import Split
 from palmaug.system.files import read_text
 
@@ -38,8 +38,8 @@ def read_list(file: Path) -> list[Entry]:
         return [entry for path in lists for entry in read_list(path)]
     part = _part_named(file)
     entries = list(_lines(file, part) if part is not None and file.suffix.lower() == ".txt" else _rows(file, part))
-    if not entries and part is None:
-        raise PalmaugError(f"the list {file} has no rows")
+    if not entries and part != VAL:
+        raise PalmaugError(f"the list {file} names no photo")
     return entries
 
 
@@ -48,6 +48,8 @@ def match(entries: Sequence[Entry], sources: Sequence[Source]) -> tuple[dict[int
 
     An entry fits by content where that is known, else by path, whatever its leading folders and its suffix.
     """
+    if not entries:
+        raise PalmaugError("the lists name no photo")
     real = {source.path: index for index, source in enumerate(sources) if not source.synthetic}
     by_content = {source.sha256: [source.path] for source in sources if source.ok and not source.synthetic}
     by_stem: dict[str, list[str]] = {}
@@ -71,8 +73,7 @@ def match(entries: Sequence[Entry], sources: Sequence[Source]) -> tuple[dict[int
         elif (first := named.setdefault(real[fits[0]], entry)).part != entry.part:
             raise PalmaugError(f"{first.place} and {entry.place} put the photo {fits[0]} into different parts")
     if not named:
-        listed = f"such as {entries[0].path!r}" if entries else "as there is none"
-        raise PalmaugError(f"no listed path, {listed}, fits a photo of the set, such as {next(iter(real))!r}")
+        raise PalmaugError(f"no listed path, such as {entries[0].path!r}, fits a photo, such as {next(iter(real))!r}")
     photos = (index for index in real.values() if sources[index].ok)
     return {index: named[index].part if index in named else UNUSED for index in photos}, unmatched
 
