@@ -7,7 +7,7 @@ quarters of a photo's rotations are therefore copies of one made before, their t
 # mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 # Numba widens every result to 64 bits; casting it back is what lets the loops use narrow vector lanes.
 import numpy as np
-from numpy import float32, int32, uint8, uint32, uint64
+from numpy import float32, int32, uint8, uint16, uint32, uint64
 
 from palmaug.augment.turns import half_turn, quarter_turn
 from palmaug.system.jit import inlined, kernel
@@ -49,7 +49,7 @@ def warp(
     """
     size, side, flat = images.shape[1], pictures.shape[1], images.reshape(len(images), -1)
     lines = max(STRIP // size, 1)
-    padded, quads = np.zeros((side + 3) ** 2, uint8), np.empty((side + 2) * (side + 3) - 1, uint32)
+    padded, pairs = np.zeros((side + 3) ** 2, uint8), np.empty((side + 2) * (side + 3), uint16)
     cells, weights = np.empty(lines * size, uint32), np.empty(lines * size, uint32)
     ramps = np.empty((5, lines * size), int32)  # three rows of the matrix, and two for positions in perspective
     made, packed = np.full(len(table), -1), -1
@@ -64,26 +64,26 @@ def warp(
         else:
             if packed != which[row]:
                 packed = which[row]
-                _pack(pictures[packed], mirror, padded, quads)
+                _pack(pictures[packed], mirror, padded, pairs)
             _ramps(setting, size, ramps)
             for top in range(0, size, lines):
                 _locate(setting, size, side, mirror, top, ramps, cells, weights)
-                _blend(quads, cells, weights, image[top * size : (top + lines) * size])
+                _blend(pairs, cells, weights, image[top * size : (top + lines) * size])
 
 
 @kernel
-def _pack(picture: np.ndarray, mirror: bool, padded: np.ndarray, quads: np.ndarray) -> None:
-    """Put each 2×2 neighbourhood of the picture and its border into one word, so that a sample takes one load."""
-    size = len(picture)
+def _pack(picture: np.ndarray, mirror: bool, padded: np.ndarray, pairs: np.ndarray) -> None:
+    """Put each pixel of the bordered picture beside the one below it, so that a sample's four take one load."""
+    size, flat = len(picture), picture.reshape(-1)
     for y in range(-1 if mirror else 0, size + mirror):
-        start, line = uint64((y + 1) * (size + 3) + 1), picture[min(max(y, 0), size - 1)]
+        start, line = uint64((y + 1) * (size + 3) + 1), uint64(min(max(y, 0), size - 1) * size)
         for x in range(size):
-            padded[start + uint64(x)] = line[x]
+            padded[start + uint64(x)] = flat[line + uint64(x)]
         if mirror:
-            padded[start - uint64(1)], padded[start + uint64(size)] = line[0], line[size - 1]
-    right, below, across = padded[1:], padded[size + 3 :], padded[size + 4 :]
-    for k in range(len(quads)):
-        quads[k] = padded[k] | right[k] << 8 | below[k] << 16 | across[k] << 24
+            padded[start - uint64(1)], padded[start + uint64(size)] = flat[line], flat[line + uint64(size - 1)]
+    below = padded[size + 3 :]
+    for k in range(len(pairs)):
+        pairs[k] = padded[k] | below[k] << 8
 
 
 @kernel
@@ -103,7 +103,7 @@ def _ramps(setting: np.ndarray, size: int, ramps: np.ndarray) -> None:
 
 @inlined
 def _place(x: int, y: int, size: int) -> tuple[int, int]:
-    """From a position about the centre to its cell among the quads, and its two weights in the halves of a word."""
+    """From a position about the centre to its cell among the pairs, and its two weights in the halves of a word."""
     centre = int32(((size + 1) << (BITS - 1)) + (1 << (BITS - WEIGHT_BITS - 1)))
     last, zero = int32((size + 1) << BITS), int32(0)
     x, y = uint32(min(max(int32(x + centre), zero), last)), uint32(min(max(int32(y + centre), zero), last))
@@ -153,12 +153,13 @@ def _lerp(start: int, end: int, weight: int) -> int:
 
 
 @kernel
-def _blend(quads: np.ndarray, cells: np.ndarray, weights: np.ndarray, strip: np.ndarray) -> None:
+def _blend(pairs: np.ndarray, cells: np.ndarray, weights: np.ndarray, strip: np.ndarray) -> None:
     for k in range(len(strip)):  # a pass of its own, as it alone cannot be vectorised
-        cells[k] = quads[cells[k]]
+        cell = uint64(cells[k])
+        cells[k] = uint32(pairs[cell]) | uint32(pairs[cell + uint64(1)]) << 16
     for k in range(len(strip)):
         fx, fy = int32(weights[k] & WEIGHT_MASK), int32(weights[k] >> 16)
         quad = cells[k]
-        top = _lerp(int32(quad & 255), int32(quad >> 8 & 255), fx)
-        low = _lerp(int32(quad >> 16 & 255), int32(quad >> 24), fx)
+        top = _lerp(int32(quad & 255), int32(quad >> 16 & 255), fx)
+        low = _lerp(int32(quad >> 8 & 255), int32(quad >> 24), fx)
         strip[k] = int32(_lerp(top, low, fy) + (1 << (2 * WEIGHT_BITS - 1))) >> (2 * WEIGHT_BITS)
