@@ -18,7 +18,7 @@ def describe(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (n, 3, 32, 32) boolean codes of grey or RGB ROIs, and their vectors for a shortlist."""
     images = grey(images)
     if images.shape[1] < MIN_SIZE:
-        images = np.stack([Image.fromarray(image).resize((MIN_SIZE, MIN_SIZE)) for image in images])
+        images = np.array([Image.fromarray(image).resize((MIN_SIZE, MIN_SIZE)) for image in images])
     lines = responses(images)
     return lines[:, :PLANES] > lines[:, PLANES:], shortlist.vectors(lines)
 
@@ -26,7 +26,7 @@ def describe(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def turned(image: np.ndarray, degrees: Iterable[float]) -> np.ndarray:
     """The boolean codes of one ROI at each of these angles."""
     picture, fill = Image.fromarray(grey(image[None])[0]), round(image.mean())
-    return describe(np.stack([picture.rotate(each, Image.Resampling.BILINEAR, fillcolor=fill) for each in degrees]))[0]
+    return describe(np.array([picture.rotate(each, Image.Resampling.BILINEAR, fillcolor=fill) for each in degrees]))[0]
 
 
 def pack(bits: np.ndarray) -> np.ndarray:

@@ -107,7 +107,7 @@ def test_the_command_says_which_split_a_twin_leaks_through_and_changes_nothing(c
     (finding,) = json.loads(cli("audit", folder, "--json").stdout)["findings"]
     assert (finding["paths"], finding["evidence"]) == (["62.png", "63.png"], ["60.png", "61.png"])
     assert (finding["crosses"], finding["leaks"]) == (["apart", "default"], ["apart"])
-    assert "p15 is the same palm as p99" in finding["message"]
+    assert "p99 is the same palm as p15" in finding["message"]
     assert snapshot(tmp_path) == before
 
 

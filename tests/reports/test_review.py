@@ -197,7 +197,12 @@ def test_a_turned_photo_on_disk_a_tiff_and_the_users_own_columns(tab, tmp_path, 
     )
     build(src, tmp_path / "a", labels=labels)
     shutil.copytree(tmp_path / "a", tmp_path / "b")
-    src.rename(tmp_path / "away")  # so that only the link that starts from the page can work
+    src.rename(tmp_path / "away")  # the page in a has lost its photos, and that in b was moved along with them
+    tab.goto((tmp_path / "a" / "page.html").as_uri())
+    edit(tab, "-turned #1.jpg")
+    assert "is not found" in tab.locator("#missing").inner_text()
+    tab.get_by_label("choose the photos' folder").set_input_files(tmp_path / "away")
+    tab.wait_for_function("editor.picture?.image.src.startsWith('blob:')")
     tab.goto((tmp_path / "b" / "page.html").as_uri())
     for path in ("-turned #1.jpg", "scan.tif"):
         edit(tab, path)

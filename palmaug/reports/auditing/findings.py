@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from palmaug.errors import counted, some
+from palmaug.errors import some
 from palmaug.reports.auditing.suspects import Kind, Suspect
 from palmaug.sources.source import Source
 
@@ -69,14 +69,10 @@ def finding_of(suspect: Suspect, photos: Sequence[Source], splits: Mapping[str, 
     elsewhere = suspect.kind in ("misfiled", "one palm, two names")
     crosses = tuple(name for name, parts in splits.items() if _crosses(paths, evidence, parts))
     leaks = tuple(name for name in crosses if elsewhere and splits[name].keeps_palms_apart)
-    message = _message(suspect, photos)
-    if crosses:
-        message += f" This crosses the {'split' if len(crosses) == 1 else 'splits'} {some(crosses)}"
-        message += f"; in {some(leaks)}, a palm that should lie on one side lies on both." if leaks else "."
     return Finding(
         kind=suspect.kind,
         paths=paths,
-        message=message,
+        message=_message(suspect, photos) + _splits_message(crosses, leaks),
         palm=str(photos[suspect.photos[0]].palm),
         other_palm=photos[suspect.counterpart[0]].palm if elsewhere else None,
         evidence=evidence,
@@ -94,26 +90,33 @@ def _crosses(paths: Sequence[str], evidence: Sequence[str], parts: Parts) -> boo
 
 def _message(suspect: Suspect, photos: Sequence[Source]) -> str:
     first, count = photos[suspect.photos[0]], len(suspect.photos)
+    palm, other_palm = first.palm, photos[suspect.counterpart[0]].palm
     own = f"{suspect.own.similarity:.2f} at best" if suspect.own else ""
-    foreign = ""
+    foreign = hint = ""
     if suspect.foreign:
         similarity, photo, other = suspect.foreign
-        foreign = f"{photos[photo].path} matches {photos[other].path} at {similarity:.2f}"
-    if suspect.kind == "misfiled":
-        who = f"{first.path} is" if count == 1 else f"{counted(count, 'photo')} are"
-        home = photos[suspect.counterpart[0]].palm
-        return (
-            f"{who} filed under {first.palm}, but the palm is {home}: {foreign}, and the rest of {first.palm} at {own}."
-        )
-    if suspect.kind == "one palm, two names":
-        names = list(dict.fromkeys(str(photos[k].palm) for k in suspect.photos))
-        return f"{photos[suspect.counterpart[0]].palm} is the same palm as {some(names)}: {foreign}."
-    hint = f" Elsewhere, {foreign}." if foreign else ""
-    if suspect.kind == "unmatched" and count > 1:
-        return f"{count} photos of {first.palm} match the others only once turned (else {own}): bad crops."
-    if suspect.kind == "unmatched":
-        return f"{first.path} matches no other photo of {first.palm} ({own}): a bad crop, or another palm.{hint}"
+        foreign = f"{'it' if count == 1 else photos[photo].path} matches {photos[other].path} at {similarity:.2f}"
+        hint = f" Among the other palms, {foreign}."
+    match suspect.kind:
+        case "misfiled":
+            who = f"{first.path} is" if count == 1 else f"{count} photos are"
+            return f"{who} filed under {palm}, but the palm is {other_palm}: {foreign}, and {palm} at {own}."
+        case "one palm, two names":
+            names = list(dict.fromkeys(str(photos[k].palm) for k in suspect.photos))
+            return f"{some(names)} {'is' if len(names) == 1 else 'are'} the same palm as {other_palm}: {foreign}."
+        case "unmatched" if count == 1:
+            return f"{first.path} matches no other photo of {palm} ({own}): a bad crop, or another palm.{hint}"
+        case "unmatched":
+            return f"{count} photos of {palm} match the others only once turned (else {own}): bad crops."
     return (
-        f"{count} photos of {first.palm} match each other but not {len(suspect.counterpart)} more ({own}): "
+        f"{count} photos of {palm} match each other but not {len(suspect.counterpart)} more ({own}): "
         f"two palms, such as both hands, or crops that are wrong in the same way.{hint}"
     )
+
+
+def _splits_message(crosses: Sequence[str], leaks: Sequence[str]) -> str:
+    if not crosses:
+        return ""
+    crossed, leaking = (some([f"'{name}'" for name in names]) for names in (crosses, leaks))
+    leak = f", and puts one palm on both sides of {leaking}" if leaks else ""
+    return f" This crosses the {'split' if len(crosses) == 1 else 'splits'} {crossed}{leak}."

@@ -68,7 +68,7 @@ def _probes(palms: Sequence[list[int]], rng: np.random.Generator) -> np.ndarray:
 
 def _smoothness(images: np.ndarray) -> float:
     """The correlation of neighbouring pixels in 16×16 thumbnails: near 1 for skin, and near 0 for noise."""
-    small = np.stack([Image.fromarray(image).resize((16, 16), Image.Resampling.BOX) for image in images]).astype(float)
+    small = np.array([Image.fromarray(image).resize((16, 16), Image.Resampling.BOX) for image in images], float)
     small -= small.mean((1, 2), keepdims=True)
     return float((small[..., 1:] * small[..., :-1]).mean() / max(small.var(), 1e-9))
 

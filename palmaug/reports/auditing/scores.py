@@ -23,7 +23,7 @@ STRANGER_PROBES, STRANGER_PICKS = 256, 8
 LIKELY, CERTAIN = 4.5, 7.0
 MIN_CERTAIN = 0.36  # similarity; strangers come near it if their crops share a flaw, such as the frame's edge
 MIN_PALMS = 8  # with fewer, a set cannot tell how alike its strangers are
-MIN_DEVIATION = 0.02
+MIN_DEVIATION, MAX_DEVIATION = 0.02, 0.04  # few palms, or both hands, give estimates beyond these
 MAX_GAP = 17  # deviations between strangers and the photos of one palm
 DEVIATIONS_A_MAD = 1.4826
 
@@ -38,7 +38,8 @@ class Strangers(NamedTuple):
     def of(cls, similarities: np.ndarray) -> Self:
         """By the median, so that pairs with wrong labels among them do no harm."""
         median = np.median(similarities)
-        return cls(float(median), max(DEVIATIONS_A_MAD * float(np.median(abs(similarities - median))), MIN_DEVIATION))
+        deviation = DEVIATIONS_A_MAD * np.median(abs(similarities - median))
+        return cls(float(median), float(np.clip(deviation, MIN_DEVIATION, MAX_DEVIATION)))
 
     def beside(self, own: np.ndarray) -> Self:
         """Widened where a palm's own photos are far more alike than strangers, since caution then costs nothing."""

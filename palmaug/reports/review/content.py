@@ -96,7 +96,7 @@ def _status(source: Source) -> str:
     return "not selected" if str(source.reason).startswith(NOT_SELECTED) else "refused"
 
 
-def _corrections(row: Row) -> dict[str, object] | None:
+def _corrections(row: Row) -> dict[str, Any] | None:
     made = {"valleys": row.valleys, "skip": str(row.skip).startswith(SKIPPED), "palm": row.new_palm}
     return made if any(made.values()) else None
 

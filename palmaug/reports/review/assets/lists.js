@@ -65,7 +65,7 @@ function findingRow(finding) {
   const them = named.length === 1 ? "it" : `all ${named.length}`;
   const target = finding.other_palm ?? (finding.kind === "two palms, one name" && unusedName(finding));
   const move = `Move ${them} to ${finding.other_palm ?? `a new palm, ${target}`}`;
-  const theirs = finding.other_palm ? `Palm ${finding.other_palm}` : "The rest of that palm";
+  const theirs = finding.other_palm ? `Filed under ${finding.other_palm}` : "The rest of that palm";
   const actions = [
     target && action(move, () => correct(named, { palm: target, skip: false })),
     action(`Leave ${them} out`, () => correct(named, { skip: true })),
@@ -179,14 +179,14 @@ function search(text) {
 
 function showEdits() {
   const edits = Object.keys(state.edits).length;
-  const saved = edits > 0 && state.savedAs === labelsName();
+  const saved = state.savedAs === labelsName();
   byId("pending").textContent = edits ? `${counted(edits, "photo")} edited` : "No edits yet";
   byId("undo").disabled = !undoStack.length;
-  byId("save").disabled = !edits;
+  byId("save").disabled = !edits && !page.labels;
   const hint = saved ? "Saved. Now run this, and reload the page:" : "Not saved yet. Save, then run this:";
-  byId("save-hint").textContent = edits ? hint : "";
+  byId("save-hint").textContent = edits || saved ? hint : "";
   if (!storageWorks) byId("save-hint").prepend("This browser keeps no edits over a reload. ");
-  byId("next").hidden = !edits;
+  byId("next").hidden = !edits && !saved;
   byId("command").textContent = nextCommand();
   byId("copy").textContent = "Copy";
   const palms = new Set(page.photos.map(palmOf).filter(Boolean));

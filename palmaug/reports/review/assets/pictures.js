@@ -125,7 +125,7 @@ function marksOf(photo) {
 
 function factsOf(photo) {
   const confidence = photo.confidence !== undefined && `confidence ${photo.confidence.toFixed(2)}`;
-  return [photo.palm && `palm ${photo.palm}`, photo.part, confidence, photo.reason].filter(Boolean).join(" · ");
+  return [photo.palm && `filed under ${photo.palm}`, photo.part, confidence, photo.reason].filter(Boolean).join(" · ");
 }
 
 /** A button that shows a photo's crop (a "tile") or the whole photo (a "card"). */
