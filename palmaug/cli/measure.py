@@ -13,63 +13,100 @@ AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")
 
 
 def evaluate(
-    runs: Annotated[list[Path], Argument(metavar="RUN...", help="One run, or several to draw together.")],
+    runs: Annotated[list[Path] | None, Argument(metavar="[RUN]...", help="One run, or several for one table.")] = None,
+    embeddings: Annotated[
+        list[Path] | None, Option(metavar="FILE.npz", help="The arrays `paths` and `vectors`; needs --on. Repeatable.")
+    ] = None,
+    on: Annotated[Path | None, Option(metavar="SET", help="Test on this set, instead of a run's own split.")] = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="A split of --on.  [default: the whole set]")] = None,
+    part: Annotated[str, Option(metavar="test|val", help="Use val to compare settings.")] = "test",
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="Test on this recipe's variants instead.")] = None,
     set: Annotated[Path | None, Option(metavar="DIR", help="Where the run's set is now, if it has moved.")] = None,
-    part: Annotated[str, Option(metavar="test|val", help="Use val to compare settings.")] = "test",
     sample: Annotated[int | None, Option(metavar="N", help="Test N random images, and every original.")] = None,
     zhou: Annotated[
         bool | None, Option(help="Zhou's tests at new angles and noise levels.  [default: where there are variants]")
     ] = None,
+    border: Annotated[str, Option(metavar="photo|mirror|black", help="What Zhou's turns bring into view.")] = "photo",
+    pairs: Annotated[bool, Option(help="Score all pairs, for the EER, TAR and ROC.")] = True,
+    table: Annotated[Path | None, Option(metavar="FILE", help="Write the table: .csv, .md, .tex or .txt.")] = None,
     plot: Annotated[
-        Path | None, Option(metavar="FILE.png", help="Where to draw the runs together.  [default: in the first run]")
+        Path | None, Option(metavar="FILE.png", help="Where to draw the results.  [default: in the first run]")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a run: accuracy overall and by family, EER, and plots. The results are also kept in the run."""
-    from palmaug import learn
+    """Measure runs or vectors: rank-1, and EER and TAR over all pairs. A run's results are also kept in the run."""
+    from palmaug.evaluation import tables
+    from palmaug.evaluation.saved import file_name
     from palmaug.learn import report
     from palmaug.learn.registry import ExtraMissing
-    from palmaug.system.files import check_replaceable, to_json
+    from palmaug.system.files import to_json
 
-    if plot:
-        check_replaceable(plot)
-    options: dict[str, Any] = {"set": set, "part": part, "sample": sample, "zhou": zhou}
+    models = [*map(palmaug.learn.open_run, runs or []), *(embeddings or [])]
+    _check_eval(models, embeddings or [], on or set, table, plot)
+    options: dict[str, Any] = {"on": on, "split": split, "part": part, "set": set, "sample": sample}
+    options |= {"zhou": zhou, "border": border, "pairs": pairs}
     with bars() as progress:
-        results = [learn.evaluate(run, recipe, progress=progress, **options) for run in [*map(learn.open_run, runs)]]
+        results = [palmaug.evaluate(model, recipe, progress=progress, **options) for model in models]
     if as_json:
         print(to_json(results if len(results) > 1 else results[0]).decode(), end="")
         for caveat in {result.caveat for result in results if result.caveat}:
             say(f"caution: {caveat}")
     else:
-        print(printable("\n\n".join(map(report.describe, results))))
-    written = [report.save(result, report.file_name(result, own_recipe=recipe is None)) for result in results]
-    picture = plot or (written[0].with_name("compare.png") if len(results) > 1 else written[0].with_suffix(".png"))
+        together = [tables.table(results).rstrip()] if len(results) > 1 else []
+        print(printable("\n\n".join([*map(report.describe, results), *together])))
+    written = [report.save(each, file_name(each, on is None, recipe is None)) for each in results if each.run]
+    if written and not plot:
+        plot = written[0].with_name("compare.png") if len(results) > 1 else written[0].with_suffix(".png")
+    if table:
+        tables.table(results, out=table)
+        written.append(table)
     try:
-        report.plot(results, picture)
-        written.append(picture)
+        if plot:
+            report.plot(results, plot)
+            written.append(plot)
     except ExtraMissing as missing:
         say(f"no plots: {missing}")
-    say(f"wrote {', '.join(map(str, written))}")
+    if written:
+        say(f"wrote {', '.join(map(str, written))}")
+
+
+def _check_eval(
+    models: list[Any], vectors: list[Path], set: Path | None, table: Path | None, plot: Path | None
+) -> None:
+    """What would otherwise fail only after the work."""
+    from palmaug.evaluation.tables import format_of
+    from palmaug.store.manifest import read_manifest
+    from palmaug.system.guards import check_output, check_replaceable
+
+    if not models:
+        raise PalmaugError("give a run, or --embeddings FILE.npz with --on SET")
+    if others := [file for file in vectors if file.suffix.lower() != ".npz"]:
+        raise PalmaugError(f"{others[0]} is not an .npz file; write one with np.savez(file, paths=..., vectors=...)")
+    if table:
+        format_of(table)
+    for file in filter(None, (table, plot)):
+        check_replaceable(file)
+        for folder in [set] if set else [model.find_set() for model in models if model not in vectors]:
+            check_output(file, set=folder, photos=read_manifest(folder).sources)
 
 
 def identify(
     run: Annotated[Path, Argument(help="A trained run.")],
-    photos: Annotated[
-        list[Path], Argument(metavar="PHOTO...", help="Photos of the kind that the run's set was built from.")
-    ],
+    photos: Annotated[list[Path], Argument(metavar="PHOTO...", help="Photos of the kind that the set was built from.")],
+    gallery: Annotated[
+        Path | None, Option(metavar="SET", help="Enrol this set's palms, without training, instead of the run's.")
+    ] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="Palms to list for each photo.")] = 3,
     as_json: AsJson = False,
 ) -> None:
     """Name the likeliest palms for each photo.
 
-    It ranks the palms that the run knows, so a stranger's hand gets a best palm too. It is no access control.
+    It ranks the palms that it knows, so a stranger's hand gets a best palm too. It is no access control.
     The exit status is 1 if a photo was refused.
     """
-    from palmaug import learn
     from palmaug.system.files import to_json
 
-    results = learn.identify(run, photos, top=top)
+    results = palmaug.identify(run, photos, top=top, gallery=gallery)
     if as_json:
         print(to_json(results).decode(), end="")
     else:
@@ -78,6 +115,34 @@ def identify(
             print(printable(f"{result.photo}: {f'refused: {result.refused}' if result.refused else ranking}"))
     if refused := sum(bool(result.refused) for result in results):
         raise PalmaugError(f"{refused} of {len(results)} photos gave no ROI")
+
+
+def compare(
+    photos: Annotated[tuple[Path, Path], Argument(metavar="PHOTO PHOTO")],
+    run: Annotated[Path | None, Option("--run", metavar="RUN", help="Its model compares.  [default: compcode]")] = None,
+    input: Annotated[
+        str | None, Option(metavar="raw|roi", help="Hands, or finished crops.  [default: as the run's, or by the look]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score how alike the palms in two photos are. It is no access control."""
+    from palmaug.system.files import to_json
+
+    result = palmaug.learn.compare(*photos, run, input=input)  # type: ignore[arg-type]
+    if as_json:
+        print(to_json(result).decode(), end="")
+        return
+    print(f"score {result.score:.4f} ({result.model})")
+    if result.false_accept_rate and result.impostor_pairs:
+        reached = round(result.false_accept_rate / 100 * result.impostor_pairs)
+        print(
+            f"false-accept rate {'at most ' * (reached == 1)}{result.false_accept_rate:.3g} %, "
+            f"as measured on {result.impostor_pairs:,} pairs of different palms"
+        )
+    elif run:
+        say(f"note: `palmaug eval {run}` would measure the false-accept rate at this score")
+    if not (run or input) and "roi" in result.inputs:
+        say("note: a small square picture without a whole hand was taken as a finished crop; --input raw searches it")
 
 
 def reproduce(
@@ -93,7 +158,7 @@ def reproduce(
     palms: Annotated[int | None, Option(metavar="N", help="Use the first N palms in every table.")] = None,
     repeats: Annotated[int | None, Option(metavar="N", help="Seeds, or draws of the training photos.")] = None,
     effort: Annotated[
-        float, Option(metavar="SHARE", help="Multiplies each network's training; 0.01 is a trial.")
+        float, Option(metavar="SHARE", help="Multiplies the images that each network is shown; 0.01 is a trial.")
     ] = 1.0,
     input: Annotated[str | None, Option(metavar="raw|roi", help="As for build.")] = None,
     layout: Annotated[str | None, Option(metavar="NAME", help="As for build.")] = None,
@@ -112,4 +177,4 @@ def reproduce(
         say(f"wrote {out / REPORT}")
 
 
-COMMANDS = {"eval": evaluate, "identify": identify, "reproduce": reproduce}
+COMMANDS = {"eval": evaluate, "identify": identify, "compare": compare, "reproduce": reproduce}

@@ -1,155 +1,146 @@
-"""The one evaluation, for every model."""
+"""`evaluate`: from a run, a function, a module or a file to the one evaluation in `palmaug.evaluation`."""
 
-import functools
+import dataclasses
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
-from msgspec import Struct
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.evaluation import metrics
-from palmaug.evaluation.metrics import Roc, Score
+from palmaug.evaluation import recognisers, vector_files
+from palmaug.evaluation.measuring import Options, measure
+from palmaug.evaluation.recognisers import Classifier, Recogniser
+from palmaug.evaluation.results import Evaluation
+from palmaug.evaluation.trained import Training
+from palmaug.evaluation.trials import names_variants, open_tested, variants_only
+from palmaug.learn.model import Matcher
 from palmaug.learn.run import SPLIT, Run, open_run
-from palmaug.learn.trial import Answers, Judge, ask, judge_for, probes
-from palmaug.learn.unseen import unseen_recipe
 from palmaug.progress import Progress, silent
-from palmaug.recipe import recipes
-from palmaug.recipe.recipes import Count, Recipe
+from palmaug.recipe.recipes import Border, Recipe
 from palmaug.system.files import StrPath, checked
-
-ZHOU_PHOTOS = 400  # at most, for Zhou's tests; the paper's error rates are eightieths
-
-
-class Reading(Struct, frozen=True):
-    """The accuracy on one variant."""
-
-    family: str
-    parameters: dict[str, float]
-    accuracy: float
-    images: int
-
-
-class Evaluation(Struct, frozen=True, kw_only=True):
-    """Accuracies are rank-1, and they and the EERs are per cent."""
-
-    run: str
-    model: str
-    split: str
-    protocol: str
-    caveat: str | None
-    part: str
-    recipe: str
-    palms: int
-    enrolled: int  # photos, under `subject`
-    sampled_from: int | None  # images, where only a sample was tested
-    images: int
-    photos: int
-    accuracy: float
-    interval: tuple[float, float]
-    eer: float | None
-    accuracy_originals: float | None  # None where the paper's split left no original in the part
-    eer_originals: float | None
-    families: dict[str, Score]
-    zhou: list[Reading]
-    variants: list[Reading]
-    roc: Roc
 
 
 def evaluate(
-    run: StrPath | Run,
+    run: StrPath | Run | Callable[[Any], Any],
     recipe: StrPath | Recipe | None = None,
     *,
-    set: StrPath | None = None,
+    on: StrPath | Dataset | None = None,
+    split: StrPath | None = None,
     part: Literal["val", "test"] = "test",
+    transform: Callable[[Any], Any] | None = None,
+    name: str | None = None,
+    set: StrPath | None = None,
     sample: int | None = None,
     zhou: bool | None = None,
+    border: Border = "photo",
+    pairs: bool = True,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Test a run on every image of a part of its split, or on `recipe`'s variants of that part's photos.
+    """Measure any recogniser: rank-1 and CMC, and EER, TAR and d' over all pairs. It writes nothing.
 
-    `set` says where the set is now, if it has moved. `sample` tests only so many images, drawn at random, and every
-    original. `zhou` adds the tests at new angles and noise levels; unless given, they run where there are variants.
+    Parameters
+    ----------
+    run : path, Run, function or torch.nn.Module
+        A run, or an `.npz` file with the arrays `paths` and `vectors`. Or what turns uint8 images into vectors, which
+        are compared by cosine: a function gets NumPy batches (n, size, size[, 3]), and a module gets tensors
+        (n, 1 or 3, size, size) on its own device, in evaluation mode and without gradients.
+    recipe : name, path or Recipe, optional
+        Test on its variants. Otherwise pairs are of unaugmented ROIs, and with `on` so is rank-1.
+    on : path or Dataset, optional
+        A set, or any selection from `palmaug.open`. Without it, a run is tested on its own split.
+    split, part : str
+        Test this part ("test" or "val") of this split of the set `on`. `part` also applies to a run's own split.
+    transform : function, optional
+        For a module: applied to each image, as by `Loader`, such as `lambda image: image.float() / 255`.
+    name : str, optional
+        For tables and plots.
+    set : path, optional
+        Where a run's own set is now, if it has moved.
+    sample : int, optional
+        Test only so many of the images, drawn at random, and every original.
+    zhou, border : bool, {"photo", "mirror", "black"}
+        Add Zhou's tests at new angles and noise levels (by default, where variants are tested), and what their turns
+        bring into view.
+    pairs : bool
+        False leaves out the pairs, and with them the EER.
+    progress : function of (stage, done, total)
+
+    Returns
+    -------
+    Evaluation
+        Its rates are per cent. It states its protocol, its counts and any overlap with training.
+
+    Examples
+    --------
+    >>> result = palmaug.evaluate(lambda images: images.reshape(len(images), -1), on="shards")
+    >>> result.pairs, 0 <= result.eer <= 100
+    (496, True)
     """
-    run = open_run(run)
-    plan = run.plan
-    part, sample = checked(part, Literal["val", "test"], "part"), checked(sample, Count | None, "sample")  # type: ignore[arg-type]
-    view = functools.partial(_view, run, run.find_set(set), part)
-    data, originals = view(recipe), view(recipe, families=["original"])
-    if not len(data):
-        raise PalmaugError(f"the {part} part of the split {plan.split} is empty; train on a split that has one")
-    judge = judge_for(run.model(), np.array(plan.labels), originals)
-    if judge is None:
-        raise PalmaugError(
-            f"the split {plan.split} tests palms that training never saw, and {plan.model} can only name those it was "
-            "trained on; train a model that gives templates, such as compact, or use a photo or session split"
-        )
-    every, indices = probes(judge, data), probes(judge, data, sample)
-    if not len(every) or len(judge.labels) < 2:
-        raise PalmaugError(f"the {part} part of the split {plan.split} needs two palms, one of them with two captures")
-    answers = ask(judge, data, indices, progress, "test")
-    overall = metrics.score(answers.hit, answers.source)
-    plain: Answers | None = answers
-    if len(data.variants) > 1 or len(indices) < len(every):
-        plain = ask(judge, originals, probes(judge, originals), progress, "originals") if len(originals) else None
-    families = ({"original": metrics.score(plain.hit, plain.source)} if plain else {}) | _by_family(answers, data)
-    zhou = len(data.variants) > 1 if zhou is None else zhou
-    return Evaluation(
-        run=str(run.folder),
-        model=plan.model,
-        split=plan.split,
-        protocol=plan.protocol,
-        caveat=plan.caveat,
-        part=part,
-        recipe=data.recipe.name,
-        palms=len(judge.labels),
-        enrolled=len(judge.enrolled),
-        sampled_from=len(every) if len(indices) < len(every) else None,
-        images=overall.images,
-        photos=overall.photos,
-        accuracy=overall.accuracy,
-        interval=overall.interval,
-        eer=metrics.eer(answers.genuine, answers.impostor),
-        accuracy_originals=families["original"].accuracy if plain else None,
-        eer_originals=metrics.eer(plain.genuine, plain.impostor) if plain else None,
-        families=families,
-        zhou=_zhou_tests(judge, view(unseen_recipe()), progress) if zhou else [],
-        variants=_by_variant(answers, data),
-        roc=metrics.roc(answers.genuine, answers.impostor),
+    options = checked(
+        {"part": part, "sample": sample, "zhou": zhou, "border": border, "pairs": pairs}, Options, "option"
     )
+    is_path = isinstance(run, str | os.PathLike)
+    if not (is_path or isinstance(run, Run) or callable(run)):
+        raise PalmaugError(f"evaluate takes a run, a function, a module or an .npz file, not a {type(run).__name__}")
+    if transform and not callable(run):
+        raise PalmaugError("`transform` is for a PyTorch module; a run and a file of vectors take none")
+    if on is None and (callable(run) or _is_vectors(run) or split is not None):
+        raise PalmaugError("say which set to test on, with `on` (--on SET); only a run has a split of its own")
+    data = None if on is None else open_tested(on, split, part, recipe)
+    if data is not None and callable(run):
+        recogniser = recognisers.of_function(run, transform)
+    elif data is not None and _is_vectors(run):
+        recogniser = vector_files.of_file(Path(run), data.manifest)
+    else:
+        run = open_run(run)
+        data = _own_data(run, set, part, recipe) if data is None else data
+        recogniser = _of_run(run, data, set, own_split=on is None)
+    if name is not None:  # a run says how it was made; of other models, only the name tells which belong together
+        recogniser = dataclasses.replace(recogniser, name=str(name), configuration=recogniser.configuration or name)
+    named = recipe is not None or (on is not None and names_variants(data))
+    return measure(recogniser, data, options, progress, ranked=named or on is None, paired=named)
 
 
-def _view(
-    run: Run, set: Path, part: str, recipe: StrPath | Recipe | None, families: list[str] | None = None
-) -> Dataset:
+def _is_vectors(path: object) -> bool:
+    return isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".npz" and not Path(path).is_dir()
+
+
+def _own_data(run: Run, set: StrPath | None, part: str, recipe: StrPath | Recipe | None) -> Dataset:
     plan, inside = run.plan, True
     if plan.protocol == "paper":
         # That split holds out some of the variants that were trained on. Of any others, every photo is in every part.
-        recipe = recipes.load(recipe or plan.recipe)
-        inside = recipe.variants == plan.recipe.variants
+        recipe = recipe or plan.recipe
+        inside = variants_only(recipe).variants == plan.recipe.variants
     palms = range(plan.first_palms) if plan.first_palms else None
-    return Dataset(set, run.folder / SPLIT, part if inside else None, families=families, palms=palms, recipe=recipe)
+    shown = None if recipe is None else variants_only(recipe)
+    return Dataset(run.find_set(set), run.folder / SPLIT, part if inside else None, palms=palms, recipe=shown)
 
 
-def _zhou_tests(judge: Judge, data: Dataset, progress: Progress) -> list[Reading]:
-    rows = probes(judge, data).reshape(-1, len(data.variants))[:, 1:]  # a photo a row, less its original
-    rows = rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:ZHOU_PHOTOS])]
-    return _by_variant(ask(judge, data, rows.ravel(), progress, "Zhou's tests"), data)
+def _of_run(run: Run, data: Dataset, set: StrPath | None, own_split: bool) -> Recogniser:
+    from joblib import cpu_count
 
-
-def _by_family(answers: Answers, data: Dataset) -> dict[str, Score]:
-    """Of every family but the originals."""
-    names = np.array([variant.family for variant in data.variants])
-    masks = ((name, (names == name)[answers.variant]) for name in dict.fromkeys(names[1:].tolist()))
-    return {name: metrics.score(answers.hit[mask], answers.source[mask]) for name, mask in masks if mask.any()}
-
-
-def _by_variant(answers: Answers, data: Dataset) -> list[Reading]:
-    """Of the variants whose parameters are the same for every photo."""
-    images, hits = np.bincount(answers.variant), np.bincount(answers.variant, answers.hit)
-    return [
-        Reading(variant.family, variant.parameters, 100 * float(hit / count), int(count))
-        for variant, hit, count in zip(data.variants, hits, images, strict=False)
-        if count and variant.parameters
-    ]
+    plan, model = run.plan, run.model()
+    try:
+        photos = run.trained_on(set)
+    except PalmaugError:  # a run of format 1 without its set
+        photos = None
+    matcher = model if isinstance(model, Matcher) else None
+    knows_labels = own_split or (matcher is None and plan.fingerprint == data.manifest.fingerprint)
+    return Recogniser(
+        name=str(run.folder),
+        model=plan.model,
+        embed=matcher and (lambda images: matcher.embed(recognisers.scaled(images.pixels(), plan.size))),
+        compare=matcher.compare if matcher else recognisers.dot_products,
+        threads=cpu_count(),
+        classifier=Classifier(lambda some: model.scores(some.pixels()), np.array(plan.labels))
+        if knows_labels
+        else None,
+        run=str(run.folder),
+        training=Training(plan.fingerprint, photos, plan.absent, plan.split if own_split else None),
+        configuration=(plan.settings, plan.recipe, plan.fingerprint, plan.first_palms),
+        notes=(f"the set's ROIs were scaled from {data.size} to the run's {plan.size} pixels",)
+        * (data.size != plan.size),
+    )

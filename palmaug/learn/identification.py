@@ -1,17 +1,20 @@
-"""From photos to the palms of a run that they most resemble."""
+"""Using a recogniser on new photos: `identify` and `compare`."""
 
 import os
-from collections.abc import Iterable
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from msgspec import Struct
 
 from palmaug.errors import PalmaugError, PhotoRefused
-from palmaug.learn.run import Plan, Run, open_run
-from palmaug.recipe.recipes import Count
-from palmaug.sources.scan import MAX_FILE_BYTES
-from palmaug.system.files import StrPath, checked, read_bytes
+from palmaug.evaluation.new_photos import as_built, enrolled, rois_of
+from palmaug.evaluation.saved import false_accept_rate
+from palmaug.learn.model import Matcher
+from palmaug.learn.run import Run, open_run
+from palmaug.recipe.recipes import Count, Input, Roi
+from palmaug.system.files import StrPath, checked
+
+COMPCODE_ROI = Roi(size=128)
 
 
 class Candidate(Struct, frozen=True):
@@ -25,31 +28,110 @@ class Identification(Struct, frozen=True):
     refused: str | None = None  # why the photo gave no ROI
 
 
-def identify(run: StrPath | Run, photos: StrPath | Iterable[StrPath], top: int = 3) -> list[Identification]:
-    """The `top` likeliest of the run's palms for each photo, which goes through the same ROI step as the run's set.
+class Comparison(Struct, frozen=True):
+    score: float  # higher is more alike; its scale is the model's own
+    model: str
+    inputs: list[Input]  # how each photo was taken: as a raw photo, or as a finished crop
+    false_accept_rate: float | None = None  # per cent of the measured impostor pairs reach this score; at least one
+    impostor_pairs: int | None = None
 
-    This ranks the known palms, so a stranger's hand gets a best palm too: it is no access control.
+
+def identify(
+    run: StrPath | Run, photos: StrPath | Iterable[StrPath], top: int = 3, *, gallery: StrPath | None = None
+) -> list[Identification]:
+    """The likeliest palms for each photo. A stranger's hand gets a best palm too: this is no access control.
+
+    Parameters
+    ----------
+    run : path or Run
+    photos : path, or a list of them
+        Each is cut as the photos of the run's set were, or those of `gallery`.
+    top : int
+        Palms to list for each photo.
+    gallery : path, optional
+        A set. Its palms are enrolled from all their photos, without training, and replace the run's own.
+
+    Returns
+    -------
+    list of Identification
+        Each has the `photo` and its `candidates` (`palm`, `score`), or the reason why it was `refused`.
+
+    Examples
+    --------
+    >>> palmaug.identify("run", "photos/palm-002/01.jpg")[0].candidates[0].palm
+    'palm-002'
     """
     run, top = open_run(run), checked(top, Count, "top")
-    model, results = run.model(), []
+    scores_of: Callable[[np.ndarray], np.ndarray]
+    palms: Sequence[str]
+    if gallery is not None:
+        matcher = _matcher(run)
+        palms, scores_of, settings, input = enrolled(gallery, matcher.embed, matcher.compare, run.plan.size)
+    elif not run.plan.palms:
+        raise PalmaugError(f"the run {run.folder} knows no real palm; enrol some with --gallery SET")
+    else:
+        palms, scores_of, settings, input = run.plan.palms, run.model().scores, run.plan.recipe.roi, run.plan.input
+    results = []
     for photo in [photos] if isinstance(photos, str | os.PathLike) else photos:
         try:
-            roi = _roi(Path(photo), run.plan)
+            scores = scores_of(rois_of(photo, as_built(settings), input)[0]).max(0)
         except PhotoRefused as refusal:
             results.append(Identification(str(photo), [], str(refusal)))
             continue
-        scores = model.scores(roi[None])[0]
         best = [palm for palm in np.argsort(-scores, kind="stable")[:top] if np.isfinite(scores[palm])]
-        results.append(Identification(str(photo), [Candidate(run.plan.palms[k], float(scores[k])) for k in best]))
+        results.append(Identification(str(photo), [Candidate(palms[k], float(scores[k])) for k in best]))
     return results
 
 
-def _roi(photo: Path, plan: Plan) -> np.ndarray:
-    from palmaug.roi.cropping import crop  # these load Numba and Pillow, which the rest of `learn` can do without
-    from palmaug.sources.decode import decode
+def compare(
+    first: StrPath, second: StrPath, run: StrPath | Run | None = None, *, input: Input | None = None
+) -> Comparison:
+    """How alike the palms in two photos are. It is for research, and no access control.
 
-    try:
-        data = read_bytes(photo, "the photo", MAX_FILE_BYTES)
-    except (PalmaugError, OSError) as error:
-        raise PhotoRefused(f"unreadable: {error}") from None
-    return crop(decode(data), plan.recipe.roi, plan.input).roi
+    Parameters
+    ----------
+    first, second : path
+    run : path or Run, optional
+        Its model compares them, cut as its own photos were. Without a run the competitive code does, untrained.
+    input : {"raw", "roi"}, optional
+        Whether they are photos of hands or finished crops. By default they are what the run's were; without a run,
+        a small square picture that shows no whole hand is a crop.
+
+    Returns
+    -------
+    Comparison
+        The `score`, and the `false_accept_rate` in per cent at that score if `palmaug eval` has measured the run.
+
+    Examples
+    --------
+    >>> one, same, other = "photos/palm-001/01.jpg", "photos/palm-001/02.jpg", "photos/palm-002/01.jpg"
+    >>> palmaug.compare(one, same).score > palmaug.compare(one, other).score
+    True
+    """
+    from palmaug.learn.models.compcode import CompCode, CompCodeSettings
+
+    input = checked(input, Input | None, "input")  # type: ignore[arg-type]
+    run = None if run is None else open_run(run)
+    matcher = _matcher(run) if run else CompCode(CompCodeSettings(), 0, COMPCODE_ROI.size)
+    settings, input = (as_built(run.plan.recipe.roi), input or run.plan.input) if run else (COMPCODE_ROI, input)
+    templates, inputs = [], []
+    for photo in (first, second):
+        try:
+            rois, taken_as = rois_of(photo, settings, input)
+        except PhotoRefused as refusal:
+            raise PhotoRefused(f"{photo}: {refusal}") from None
+        templates.append(matcher.embed(rois))
+        inputs.append(taken_as)
+    score = float(matcher.compare(*templates).max())
+    if run is None:
+        return Comparison(score, "compcode", inputs)
+    return Comparison(score, run.plan.model, inputs, *false_accept_rate(run.folder, score, max(map(len, templates))))
+
+
+def _matcher(run: Run) -> Matcher:
+    if not isinstance(model := run.model(), Matcher):
+        raise PalmaugError(
+            f"{run.plan.model} can only name the palms that it was trained on; to enrol or compare, use a run of a "
+            "model that gives templates, such as compact or compcode"
+        )
+    return model

@@ -11,18 +11,11 @@ from palmaug.papers.ergen import ERGEN
 from palmaug.papers.study import Bench, Paper, Scale, Table
 from palmaug.papers.zhou import ZHOU
 from palmaug.progress import Progress, silent
-from palmaug.recipe.recipes import Input, Select
-from palmaug.store.manifest import read_manifest
-from palmaug.system.files import (
-    StrPath,
-    check_empty,
-    check_outside,
-    checked,
-    contents,
-    read_json,
-    to_json,
-    write_atomic,
-)
+from palmaug.recipe.recipes import Input, Recipe, Select
+from palmaug.store.manifest import Manifest
+from palmaug.system.files import StrPath, checked, read_json, to_json, write_atomic
+from palmaug.system.folders import check_empty, contents, lock_folder
+from palmaug.system.guards import check_outside
 
 PAPERS = {"zhou": ZHOU, "ergen": ERGEN}
 FIGURES, REPORT = "report.json", "report.md"
@@ -35,7 +28,12 @@ class Reproduction(Struct):
     set: str = ""  # in words
     tables: dict[str, Table] = {}
 
+    def __repr__(self) -> str:
+        tables = f"tables {', '.join(self.tables)}" if self.tables else "no tables"
+        return f"<Reproduction of {self.paper}: {tables}>"
+
     def markdown(self) -> str:
+        """The text of `report.md`."""
         head = (
             f"# {PAPERS[self.paper].citation}\n\n{self.set}\nOurs stands first, and the paper's figure in brackets.\n"
         )
@@ -58,14 +56,39 @@ def reproduce(
     announce: Callable[[str], None] = lambda text: None,
     progress: Progress = silent,
 ) -> Reproduction:
-    """Measure tables of the paper `zhou` or `ergen` on the photos under `src`, and write `out/report.md`.
+    """Measure a paper's tables on your photos, and write them beside the paper's in `out/report.md`.
 
-    `announce` is told beforehand what will run, which is all that `dry_run` does. The same call again resumes, and
-    a call with other tables adds them to the report.
+    The same call again resumes, and a call with other tables adds them to the report.
+
+    Parameters
+    ----------
+    paper : {"zhou", "ergen"}
+    src, out : path
+        The photos, and a folder for the set, the runs and the report.
+    tables : list of str or int, optional
+        For zhou "headline" or 1 to 10, by default the headline and 6 to 9. For ergen 1 to 3, by default all.
+    input, layout, labels
+        As for `build`.
+    palms, repeats : int, optional
+        Use the first so many palms in every table; and so many seeds, or draws of the training photos.
+    effort : float
+        Multiplies the number of images that each network is shown; 0.01 is a trial.
+    dry_run : bool
+        Only tell `announce` what would run.
+    announce : function of str
+        Is told beforehand what will run.
+    progress : function of (stage, done, total)
+
+    Returns
+    -------
+    Reproduction
+        Its `tables` by name, and `markdown()` for the report.
+
+    Examples
+    --------
+    >>> palmaug.reproduce("ergen", "photos", "ergen", tables=[2], dry_run=True)
+    <Reproduction of ergen: no tables>
     """
-    from palmaug.pipeline.building import build  # these load OpenCV and Numba, which the rest of `learn` can do without
-    from palmaug.sources.survey import survey
-
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     chosen, folder = PAPERS[paper], Path(out)
@@ -80,24 +103,38 @@ def reproduce(
     if dry_run:
         return report
 
-    recipe = chosen.recipe()
+    with lock_folder(folder):
+        report = _earlier(folder, paper)
+        manifest = _build(chosen.recipe(), Path(src), folder / "set", input, layout, labels, progress)
+        about = f"{len(manifest.palms):,} palms, {len(manifest.photos):,} photos; fingerprint `{manifest.fingerprint}`."
+        if report.set != about:  # tables that were measured on other photos must not pass for these
+            report = Reproduction(paper, about)
+        _write(report, folder)  # marks the folder as ours
+        bench = Bench(folder / "runs", folder / "set", manifest.fingerprint, len(manifest.palms), scale, progress)
+        for name in names:
+            measured = report.tables | {name: chosen.studies[name].measure(bench)}
+            report.tables = {name: measured[name] for name in chosen.studies if name in measured}
+            _write(report, folder)
+    return report
+
+
+def _build(
+    recipe: Recipe, src: Path, out: Path, input: Input | None, layout: str | None, labels: StrPath | None,
+    progress: Progress,
+) -> Manifest:  # fmt: skip
+    from palmaug.pipeline.building import build  # these load OpenCV and Numba
+    from palmaug.sources.survey import survey
+
     if recipe.select.hand:
-        found = survey(Path(src), Select(), input, layout, Path(labels) if labels else None, progress)
+        found = survey(src, Select(), input, layout, Path(labels) if labels else None, progress)
         if not any(source.hand == recipe.select.hand for source in found.sources):  # a folder for each palm, say
             recipe = structs.replace(recipe, select=structs.replace(recipe.select, hand=None))
-    build(src, folder / "set", recipe, input=input, layout=layout, labels=labels, lazy=True, progress=progress)
-    manifest = read_manifest(folder / "set")
-    report.set = (
-        f"{len(manifest.palms):,} palms, {len(manifest.photos):,} photos; fingerprint `{manifest.fingerprint}`."
-    )
-    write_atomic(folder / FIGURES, to_json(report))  # marks the folder as ours
-    bench = Bench(folder / "runs", folder / "set", len(manifest.palms), scale, progress)
-    for name in names:
-        measured = report.tables | {name: chosen.studies[name].measure(bench)}
-        report.tables = {name: measured[name] for name in chosen.studies if name in measured}
-        write_atomic(folder / FIGURES, to_json(report))
-        write_atomic(folder / REPORT, report.markdown().encode())
-    return report
+    return build(src, out, recipe, input=input, layout=layout, labels=labels, lazy=True, progress=progress)
+
+
+def _write(report: Reproduction, folder: Path) -> None:
+    write_atomic(folder / FIGURES, to_json(report))
+    write_atomic(folder / REPORT, report.markdown().encode())
 
 
 def _names(paper: Paper, tables: Iterable[str | int] | None) -> list[str]:

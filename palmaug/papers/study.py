@@ -7,12 +7,16 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from palmaug.learn.evaluation import Evaluation, evaluate
+from palmaug.evaluation.results import Evaluation
+from palmaug.learn.evaluation import evaluate
 from palmaug.learn.run import WEIGHTS, PalmCount, Run, open_run
 from palmaug.learn.training import train
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Recipe
 from palmaug.system.files import read_json, to_json, write_atomic
+
+MEASURED = "reproduce.json"  # in a run; not eval.json, which `palmaug eval` may replace with another test's figures
+FINGERPRINT_CHARACTERS = 8
 
 
 class Cell(Struct, frozen=True):
@@ -35,15 +39,19 @@ class Scale(Struct, frozen=True):
 
     palms: PalmCount | None = None
     repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None
-    effort: Annotated[float, Meta(gt=0, le=100)] = 1.0  # multiplies each network's training
+    effort: Annotated[float, Meta(gt=0, le=100)] = 1.0  # multiplies the number of images that each network is shown
 
 
 @dataclass(frozen=True)
 class Bench:
-    """A built set, and a folder in which every finished measurement stays. A name must say all that sets it apart."""
+    """A built set, and a folder in which every finished run and measurement stays.
+
+    A run's name must hold all of its options. The set's fingerprint is added, so other photos get other runs.
+    """
 
     folder: Path
     set: Path
+    fingerprint: str
     set_palms: int
     scale: Scale
     progress: Progress
@@ -52,21 +60,26 @@ class Bench:
         return min(self.scale.palms or default, self.set_palms)
 
     def run(self, name: str, model: str, **options: Any) -> Run:
-        return train(self.set, model, self.folder / name, progress=self._named(name), **options)
+        return train(self.set, model, self._folder(name), progress=self._named(name), **options)
 
-    def test(self, run: Run, name: str = "eval", **options: Any) -> Evaluation:
-        path = run.folder / f"{name}.json"
+    def test(self, run: Run, file: str = MEASURED, **options: Any) -> Evaluation:
+        """The papers give accuracies alone, and their turned images have black corners."""
+        path = run.folder / file
         if not path.exists():
-            write_atomic(path, to_json(evaluate(run, progress=self._named(run.folder.name), **options)))
+            result = evaluate(run, border="black", pairs=False, progress=self._named(run.folder.name), **options)
+            write_atomic(path, to_json(result))
         return read_json(path, Evaluation, "evaluation")
 
     def accuracy(self, name: str, model: str, sample: int | None = None, **options: Any) -> float:
         """Of a run that is needed for nothing else. Its weights go, or hundreds of them would fill the disk."""
-        folder = self.folder / name
-        run = open_run(folder) if (folder / "eval.json").exists() else self.run(name, model, **options)
+        folder = self._folder(name)
+        run = open_run(folder) if (folder / MEASURED).exists() else self.run(name, model, **options)
         accuracy = self.test(run, sample=sample, zhou=False).accuracy
         (folder / WEIGHTS).unlink(missing_ok=True)
         return accuracy
+
+    def _folder(self, name: str) -> Path:
+        return self.folder / f"{name}-set={self.fingerprint[:FINGERPRINT_CHARACTERS]}"
 
     def _named(self, name: str) -> Progress:
         return lambda stage, done, total: self.progress(f"{name}: {stage}", done, total)

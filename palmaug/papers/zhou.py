@@ -4,13 +4,13 @@ import functools
 import math
 from collections.abc import Sequence
 
-from palmaug.learn import unseen
+from palmaug.evaluation import unseen
 from palmaug.learn.run import Run
 from palmaug.papers import sweeps
 from palmaug.papers.study import Bench, Cell, Paper, Scale, Study, Table, below_size, run_name, shortfall
 from palmaug.papers.sweeps import CAUTION, PEOPLE, TRAIN_IMAGES, paper_split
 from palmaug.recipe.recipes import load
-from palmaug.splits.split_files import split
+from palmaug.splits.splitting import split
 
 ALL_PEOPLE, RUNS, HEADLINE_PERCENT = 310, 10, 99.95
 HEADLINE_SEEDS = {PEOPLE: 3, 100: 1}  # by the number of people
@@ -82,21 +82,23 @@ def _headline(bench: Bench) -> Table:
 
 def _unseen(title: str, corner: str, rows: Sequence[object], families: Sequence[str], bench: Bench) -> Table:
     people = bench.palms(PEOPLE)
-    readings = bench.test(_network(bench, people)).zhou
+    tests = bench.test(_network(bench, people)).zhou
     cells = [
-        Cell(str(row), family, 1 - reading.accuracy / 100, paper)
+        Cell(str(row), family, 1 - test.accuracy / 100, paper)
         for family in families
-        for row, reading, paper in zip(
-            rows, [each for each in readings if each.family == family], ERRORS[family], strict=True
+        for row, test, paper in zip(
+            rows, [each for each in tests if each.family == family], ERRORS[family], strict=True
         )
     ]
-    size = f"The headline's first network on {people} people; one image of each of {readings[0].images} photos a cell."
+    size = f"The headline's first network on {people} people; one image of each of {tests[0].images} photos a cell."
     return Table(title, corner, 4, cells, [size, *shortfall(people, PEOPLE, "people"), *_effort(bench), CAUTION])
 
 
 def _rivals(bench: Bench) -> Table:
-    people, recipe = bench.palms(PEOPLE), unseen.unseen_recipe(unseen.EVERY_HALF_DEGREE, mixtures=0)
-    network = bench.test(_network(bench, people), "eval-table9", recipe=recipe, sample=RIVAL_TEST_IMAGES, zhou=False)
+    people, recipe = bench.palms(PEOPLE), unseen.unseen_recipe("black", unseen.EVERY_HALF_DEGREE, mixtures=0)
+    network = bench.test(
+        _network(bench, people), "reproduce-table9.json", recipe=recipe, sample=RIVAL_TEST_IMAGES, zhou=False
+    )
     cells = []
     for count, row in BY_COUNT.items():
         for model, paper in zip(RIVALS, row, strict=True):
@@ -108,12 +110,12 @@ def _rivals(bench: Bench) -> Table:
                 else bench.accuracy(name, model, RIVAL_TEST_IMAGES, recipe=recipe, **options)
             )
             cells.append(Cell(str(count), model, ours, paper))
-    reading = (
+    interpretation = (
         "In outline only. The paper calls N the number of test images, yet its accuracy rises with N. Here the LDA "
         "models train on N images a person, drawn from every half degree and the noise levels of table 7, and are "
         f"tested on {RIVAL_TEST_IMAGES:,} others. The network is the headline's, so N doesn't bear on it."
     )
-    notes = [f"{people} people.", reading, *shortfall(people, PEOPLE, "people"), *_effort(bench), CAUTION]
+    notes = [f"{people} people.", interpretation, *shortfall(people, PEOPLE, "people"), *_effort(bench), CAUTION]
     return Table("Table 9: accuracy (%) against classical features", "N", 2, cells, notes)
 
 

@@ -1,20 +1,20 @@
+"""Evaluating runs, on their own split and on other sets."""
+
+import shutil
+
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from scipy.optimize import brentq
-from scipy.stats import binomtest
+from PIL import Image
 from sklearn.metrics import roc_curve
 
 import palmaug
 from palmaug import PalmaugError, learn
-from palmaug.evaluation import metrics
-from palmaug.learn import report, trial
-from palmaug.learn.unseen import unseen_recipe
+from palmaug.evaluation import measuring
+from palmaug.evaluation.unseen import unseen_recipe
+from palmaug.learn import report
 from palmaug.recipe.recipes import load, parse
 
 TURNED = parse({"name": "turned", "variants": [{"family": "rotation_loss", "degrees": [1, 45]}]})
-scores = st.lists(st.integers(-6, 6), min_size=1, max_size=30).map(np.array)
 
 
 @pytest.fixture(scope="module")
@@ -24,48 +24,39 @@ def run(small_set, tmp_path_factory):
 
 def answers(run, data):
     batch = data.take(np.arange(len(data)))
-    table = run.model().scores(batch.images)
-    return batch, table, table.argmax(1) == batch.labels
+    return batch, run.model().scores(batch.images).argmax(1) == batch.labels
 
 
-@settings(max_examples=50)
-@given(scores, scores)
-def test_eer_and_roc_equal_scikit_learn(genuine, impostor):
-    truth = np.repeat([1, 0], [len(genuine), len(impostor)])
-    false, true, _ = roc_curve(truth, np.concatenate([genuine, impostor]), drop_intermediate=False)
-    along = np.arange(len(false))
-    crossing = brentq(lambda at: np.interp(at, along, false + true - 1), 0, along[-1])
-    assert metrics.eer(genuine, impostor) == pytest.approx(100 * np.interp(crossing, along, false), abs=1e-6)
-    roc, points = metrics.roc(genuine, impostor), 100 * np.column_stack([false, true])
-    for point in zip(roc.false_accepts, roc.true_accepts, strict=True):
-        assert np.isclose(points, point).all(1).any()
-
-
-@pytest.mark.parametrize("right", [0, 17, 20])
-def test_the_interval_counts_photos_and_not_their_copies(right):
-    score = metrics.score(np.repeat(np.arange(20) < right, 750), np.repeat(np.arange(20), 750))
-    assert score.interval == pytest.approx(
-        100 * np.array(binomtest(right, 20).proportion_ci(method="wilson")), abs=1e-4
+def pairwise_eer(run, probes, gallery):
+    model, (probes, gallery) = run.model(), (data.take(np.arange(len(data))) for data in (probes, gallery))
+    scores = model.compare(model.embed(probes.images), model.embed(gallery.images))
+    false, true, _ = roc_curve(
+        (probes.labels[:, None] == gallery.labels).ravel(), scores.ravel(), drop_intermediate=False
     )
-    assert (score.images, score.photos) == (15_000, 20)
+    return pytest.approx(100 * np.interp(1, false + true, false), abs=1e-4)
 
 
 def test_the_figures_equal_a_plain_count(small_set, run):
     result = learn.evaluate(run.folder, TURNED)
-    batch, table, hit = answers(run, palmaug.open(small_set, part="test", recipe=TURNED))
-    own = np.arange(8) == batch.labels[:, None]
+    test, train = (palmaug.open(small_set, part=part, families=["original"]) for part in ("test", "train"))
+    batch, hit = answers(run, test.reopened(families=None, recipe=TURNED))
     assert (result.images, result.photos, result.recipe, result.caveat) == (48, 16, "turned", None)
+    assert (result.split, result.protocol, result.part) == ("default", "photo", "test")
     assert result.accuracy == pytest.approx(100 * hit.mean())
     assert result.accuracy < result.accuracy_originals == pytest.approx(100 * hit[batch.variant == 0].mean())
     assert result.families["rotation_loss"].accuracy == pytest.approx(100 * hit[batch.variant > 0].mean())
     assert [each.accuracy for each in result.variants] == [100 * hit[batch.variant == k].mean() for k in (1, 2)]
-    assert result.eer == pytest.approx(metrics.eer(table[own], table[~own]))
-    batch, _, hit = answers(run, palmaug.open(small_set, part="test", recipe=unseen_recipe()))
+    assert result.eer == pairwise_eer(run, test.reopened(families=None, recipe=TURNED), train)
+    assert result.eer_originals == pairwise_eer(run, test, train)
+    assert (result.pairs, result.scenario, result.trained_photos, result.trained_palms) == (48 * 40, "closed set", 0, 8)
+    batch, hit = answers(run, palmaug.open(small_set, part="test", recipe=unseen_recipe("photo")))
     assert [each.accuracy for each in result.zhou] == [100 * hit[batch.variant == k].mean() for k in range(1, 51)]
 
 
 def test_zhous_tests_are_the_papers_and_are_not_in_its_set(small_set):
-    new, known = (palmaug.open(small_set, recipe=recipe).variants[1:] for recipe in (unseen_recipe(), load("paper")))
+    new, known = (
+        palmaug.open(small_set, recipe=recipe).variants[1:] for recipe in (unseen_recipe("black"), load("paper"))
+    )
     assert not [variant for variant in new if variant in known]
     assert new[11].parameters == {"degrees": 330.5}
     assert (new[32].parameters["sigma_levels"], new[45].parameters["density"]) == pytest.approx((25.5, 0.047))
@@ -79,10 +70,69 @@ def test_a_sample_still_tests_every_original(run):
     assert learn.evaluate(run, part="val", zhou=False).photos == 8
 
 
-def test_fewer_impostors_give_about_the_same_eer(run, monkeypatch):
-    whole = learn.evaluate(run, unseen_recipe(), zhou=False)
-    monkeypatch.setattr(trial, "IMPOSTOR_SCORES", 2000)
-    assert 0 < abs(learn.evaluate(run, unseen_recipe(), zhou=False).eer - whole.eer) < 2
+def test_pairs_are_of_photos_unless_a_recipe_is_named_and_small_enough(run, monkeypatch):
+    plain = learn.evaluate(run, zhou=False)
+    assert (plain.images, plain.pairs, plain.eer) == (16 * 7, 16 * 40, plain.eer_originals)
+    monkeypatch.setattr(measuring, "MAX_VARIANT_PAIRS", 1000)
+    many, sample = (learn.evaluate(run, TURNED, zhou=False, sample=sample) for sample in (None, 20))
+    assert (many.pairs, many.pairs_of_variants, sample.pairs, sample.pairs_of_variants) == (640, False, 800, True)
+    assert "too many to pair" in report.describe(many)
+
+
+def test_turning_is_tested_on_the_photos_surroundings_or_says_that_there_are_none(run, shards):
+    corners = []
+
+    def embed(images):
+        corners.append(images[:, 0, 0])
+        return images.reshape(len(images), -1)
+
+    def black_corners(**options):
+        corners.clear()
+        result = palmaug.evaluate(embed, on=palmaug.open(shards, palms=[0, 1]), zhou=True, **options)
+        assert not result.notes
+        return np.sum(np.concatenate(corners) == 0)
+
+    assert black_corners(border="black") >= 8 * 16 > 8 * 2 > black_corners()  # probes × turns; pepper makes a few
+    assert "no surroundings" in learn.evaluate(run).notes[0]
+
+
+def test_a_classifier_reports_no_eer(small_set, tmp_path):
+    run = learn.train(small_set, "vnn", tmp_path, images=10, units=4)
+    result = learn.evaluate(run, zhou=False)
+    assert (result.eer, result.eer_originals, result.tar, result.pairs, result.cmc[-1]) == (None, None, {}, 0, 100)
+    assert "cannot score a pair" in report.describe(result)
+
+
+def build_from(drawn_rois, folder, palms, photos, suffix, size=32):
+    """A set of some of the photos under other names, and as BMP in other bytes."""
+    for palm in palms:
+        (folder / "src" / f"other-{palm}").mkdir(parents=True)
+        for photo in photos:
+            with Image.open(drawn_rois / f"palm-{palm}" / f"{photo}.png") as image:
+                image.save(folder / "src" / f"other-{palm}" / f"{photo}{suffix}")
+    palmaug.build(folder / "src", folder / "set", "originals", input="roi", size=size, jobs=1)
+    return folder / "set"
+
+
+def test_overlap_with_training_is_told_from_digests(small_set, drawn_rois, tmp_path):
+    palmaug.split(small_set, "session", "by-session", val=0)
+    run = learn.train(shutil.copytree(small_set, tmp_path / "own"), "compcode", tmp_path / "run", "by-session", palms=4)
+    shutil.rmtree(tmp_path / "own")
+    for number, (palms, photos, suffix, size, expected) in enumerate([
+        (range(2, 6), range(8), ".bmp", 32, ("partly open set", 2, 10)),
+        (range(4), range(5, 8), ".png", 48, ("closed set", 4, 0)),  # only the session that was held out
+        (range(4, 8), range(8), ".png", 48, ("across databases", 0, 0)),
+    ]):  # fmt: skip
+        result = learn.evaluate(run, on=build_from(drawn_rois, tmp_path / str(number), palms, photos, suffix, size))
+        assert (result.scenario, result.trained_palms, result.trained_photos) == expected
+        assert f"on {expected[1]} of the 4 tested palms" in result.caveat if expected[1] else result.caveat is None
+        assert result.accuracy >= 75 and any("scaled" in note for note in result.notes) == (size == 48)
+
+
+def test_a_released_run_without_its_set_says_that_the_overlap_is_unknown(request, small_set, tmp_path):
+    run = shutil.copytree(request.config.rootpath / "tests/fixtures/format-1/run-compcode", tmp_path / "run")
+    result = learn.evaluate(run, on=small_set)
+    assert result.trained_palms is None and "unknown" in result.caveat
 
 
 def test_the_papers_split_tests_held_out_images_and_always_says_what_it_measures(small_set, tmp_path):
@@ -90,7 +140,7 @@ def test_the_papers_split_tests_held_out_images_and_always_says_what_it_measures
     held_out = palmaug.open(small_set, "paper", "test", recipe=TURNED, palms=range(3))
     own, other = learn.evaluate(run), learn.evaluate(run, "originals")
     assert (own.images, own.recipe, other.images, other.accuracy) == (len(held_out), "turned", 24, 100)
-    for text in (report.describe_run(run), report.describe(own), report.describe(other)):
+    for text in (report.describe(own), report.describe(other), palmaug.table(own), repr(other)):
         assert "memory of photos" in text
 
 
@@ -113,20 +163,16 @@ def test_enrolment_never_parts_a_capture(drawn_rois, tmp_path):
     shards = tmp_path / "set"
     palmaug.build(drawn_rois, shards, "originals", input="roi", labels=tmp_path / "labels.csv", jobs=1)
     palmaug.split(shards, "subject", "people", train=2, test=2)
-    model = learn.train(shards, "ar-elm", tmp_path / "run", "people").model()
-    data = palmaug.open(shards, "people", "test")
-    judge = trial.judge_for(model, np.arange(2), data)
-    tested = data.take(trial.probes(judge, data)).source
-    captures = [[data.manifest.sources[photo].capture for photo in photos] for photos in (judge.enrolled, tested)]
-    assert (captures[0], set(captures[1]), len(tested)) == (["0"] * 6, {"1", "2"}, 10)
+    result = learn.evaluate(learn.train(shards, "ar-elm", tmp_path / "run", "people"))
+    assert (result.enrolled, result.photos, result.genuine_pairs) == (6, 10, 2 * (3 * 3 + 3 * 2 + 3 * 2))
 
 
 def test_a_model_without_templates_says_that_it_cannot_enrol(small_set, tmp_path):
-    run = learn.train(small_set, "vnn", tmp_path, "people", images=10, units=4)
+    run = learn.train(small_set, "vnn", tmp_path, images=10, units=4, palms=2)
     with pytest.raises(PalmaugError, match="vnn can only name those it was trained on"):
-        learn.evaluate(run)
+        learn.evaluate(run, on=palmaug.open(small_set, palms=[5, 6]))
 
 
 def test_an_empty_part_is_refused(small_set, tmp_path):
-    with pytest.raises(PalmaugError, match="val part of the split paper is empty"):
+    with pytest.raises(PalmaugError, match="val part of this paper split is empty"):
         learn.evaluate(learn.train(small_set, "pca", tmp_path, "paper"), part="val")

@@ -1,12 +1,16 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 import palmaug
 from palmaug import learn
-from palmaug.learn.identification import identify
+from palmaug.cli import app
+from palmaug.learn import report
+from palmaug.learn.identification import compare, identify
 from palmaug.recipe import recipes
 from palmaug.synthetic.hands import draw_hand
 
@@ -32,14 +36,62 @@ def test_new_photos_at_any_angle_get_their_palm_first(run, tmp_path):
 
 
 @pytest.mark.parametrize("input", ["raw", "roi"])
-def test_a_training_photo_is_cut_exactly_as_in_its_set(photos, tmp_path, input):
-    recipe = recipes.parse({"roi": {"size": 48, "offset": 0.3, "side": 0.9}})
-    manifest = palmaug.build(photos, tmp_path / "set", recipe, input=input, max_per_palm=3, jobs=1)
+def test_a_training_photo_is_cut_exactly_as_in_its_set(photos, drawn_rois, tmp_path, input):
+    roi = {"size": 48, "offset": 0.3, "side": 0.9, "turn": 90, "colour": True, "mirror": "left"}
+    src, labels = photos if input == "raw" else drawn_rois, tmp_path / "labels.csv"
+    hands = dict(zip(sorted(src.iterdir()), ["left", "right"], strict=False))
+    rows = [f"{palm.name}/{file.name},{palm.name},{hand}" for palm, hand in hands.items() for file in palm.iterdir()]
+    labels.write_text("\n".join(["path,palm,hand", *rows]))
+    recipe = recipes.parse({"roi": roi, "select": {"max_per_palm": 3}})
+    manifest = palmaug.build(src, tmp_path / "set", recipe, input=input, labels=labels, jobs=1)
     run = learn.train(tmp_path / "set", "compcode", tmp_path / "run")
-    source = manifest.sources[palmaug.open(tmp_path / "set", part="train").photos[-1]]
+    sources = [manifest.sources[photo] for photo in palmaug.open(tmp_path / "set", part="train").photos]
     (tmp_path / "set").rename(tmp_path / "gone")
-    [result] = identify(run, photos / source.path, top=1)
-    assert [(each.palm, each.score) for each in result.candidates] == [(source.palm, 1.0)]
+    for source, result in zip(sources, identify(run, [src / source.path for source in sources], top=1), strict=True):
+        assert [(each.palm, each.score) for each in result.candidates] == [(source.palm, 1.0)]
+
+
+def test_a_gallery_enrols_new_people_and_decides_how_photos_are_cut(run, small_set, drawn_rois, photos, tmp_path):
+    crop = save(palmaug.crop(draw_hand(7, 50)[0]), tmp_path / "crop.png")
+    new, enrolled, hand = identify(
+        run, [crop, drawn_rois / "palm-5/0.png", photos / "palm-001/01.jpg"], gallery=small_set
+    )
+    assert (new.candidates[0].palm, enrolled.candidates[0].palm, enrolled.candidates[0].score) == ("p6", "p5", 1)
+    assert "whole hand" in hand.refused
+
+
+def test_compare_without_a_run_takes_photos_and_crops(photos, tmp_path):
+    one, same, other = (photos / path for path in ("palm-001/01.jpg", "palm-001/02.jpg", "palm-002/01.jpg"))
+    genuine = compare(one, same)
+    assert genuine == compare(same, one) and genuine.score > compare(one, other).score + 0.05
+    assert (genuine.model, genuine.false_accept_rate) == ("compcode", None)
+    with_crop = compare(save(palmaug.crop(one), tmp_path / "crop.png"), same)
+    assert (with_crop.score, with_crop.inputs) == (genuine.score, ["roi", "raw"])
+    with pytest.raises(palmaug.PalmaugError, match=r"wall\.png.*hand"):
+        compare(one, save(np.full((300, 400), 90, np.uint8), tmp_path / "wall.png"))
+
+
+def test_compare_gives_the_false_accept_rate_that_the_run_measured(run, shards, photos, tmp_path):
+    run = learn.open_run(shutil.copytree(run.folder, tmp_path / "run"))
+    one, same, other = (photos / path for path in ("palm-001/01.jpg", "palm-001/02.jpg", "palm-002/01.jpg"))
+    (run.folder / "eval-old.json").write_text('{"eer": 4.35}')
+    report.save(learn.evaluate(run, on=shards, set=shards), "eval-on-trained-photos")
+    assert compare(one, other, run).false_accept_rate is None
+
+    report.save(learn.evaluate(run, "originals", set=shards))
+    test, train = (palmaug.open(shards, part=part, families=["original"])[:] for part in ("test", "train"))
+    scores = run.model().compare(*(run.model().embed(batch.images) for batch in (test, train)))
+    impostors, found = scores[test.labels[:, None] != train.labels], compare(one, other, run)
+    assert found.impostor_pairs == len(impostors) == 120
+    assert found.false_accept_rate == pytest.approx(100 * np.mean(impostors >= found.score), abs=3)
+    assert compare(one, same, run).false_accept_rate == pytest.approx(100 / 120)
+
+
+def test_a_classifier_can_neither_enrol_nor_compare(small_set, drawn_rois, tmp_path):
+    run, crop = learn.train(small_set, "vnn", tmp_path, images=10, units=4), drawn_rois / "palm-0/0.png"
+    for use in (lambda: identify(run, crop, gallery=small_set), lambda: compare(crop, crop, run)):
+        with pytest.raises(palmaug.PalmaugError, match="vnn can only name"):
+            use()
 
 
 def test_a_refused_photo_gets_its_reason_and_the_rest_go_on(run, photos, tmp_path):
@@ -63,3 +115,9 @@ def test_the_command_ranks_refuses_and_warns(run, photos, tmp_path, cli):
     first, second = json.loads(cli("identify", run.folder, good, tmp_path / "absent.jpg", "--json", ok=False).stdout)
     assert first["candidates"][0]["palm"] == "palm-003" and "does not exist" in second["refused"]
     assert "no access control" in " ".join(cli("identify", "--help").stdout.split())
+
+
+def test_the_command_compares(run, photos):
+    files = [str(photos / "palm-003" / name) for name in ("01.jpg", "02.jpg")]
+    shown = CliRunner().invoke(app, ["compare", *files, "--run", str(run.folder)], catch_exceptions=False)
+    assert f"score {compare(*files, run).score:.4f} (compcode)" in shown.stdout and "palmaug eval" in shown.stderr

@@ -1,7 +1,10 @@
 import json
+import shutil
+from statistics import mean
 
 import pytest
-from helpers import snapshot
+from helpers import snapshot, texture
+from PIL import Image
 
 from palmaug import PalmaugError, learn
 from palmaug.learn.registry import parse_settings
@@ -18,7 +21,7 @@ def test_ergen_from_photos_to_a_report(cli, photos, tmp_path):
     assert "table 1: 15 settings × 1 draws" in cli(*command, "--dry-run").stderr
     assert not list(tmp_path.iterdir())
     shown = cli(*command, "--table", 2).stdout
-    assert shown == (tmp_path / "report.md").read_text()
+    assert shown == (tmp_path / "report.md").read_text("utf-8")
     assert "(99.79)" in shown
     assert "Below the paper's size: 3 of its 386 palms" in shown
 
@@ -32,10 +35,38 @@ def test_ergen_from_photos_to_a_report(cli, photos, tmp_path):
         learn.reproduce("zhou", photos, tmp_path)
 
 
+def test_other_photos_are_measured_again(drawn_rois, tmp_path):
+    src, out = shutil.copytree(drawn_rois, tmp_path / "src"), tmp_path / "out"
+    options = {"input": "roi", "palms": 4, "repeats": 1}
+    before = learn.reproduce("ergen", src, out, 2, **options)
+    saved = json.loads((out / "report.json").read_text("utf-8"))
+    (out / "report.json").write_text(json.dumps(saved | {"tables": {"1": saved["tables"]["2"] | {"title": "Table 1"}}}))
+    for seed, photo in enumerate(sorted(src.glob("*/*.png"))):
+        Image.fromarray(texture(seed=seed)).save(photo)
+    shutil.rmtree(out / "set")
+    after = learn.reproduce("ergen", src, out, 2, **options)
+    assert list(after.tables) == ["2"] and "Table 1" not in (out / "report.md").read_text("utf-8")
+    assert (
+        mean(cell.ours for cell in after.tables["2"].cells) < 50 < mean(cell.ours for cell in before.tables["2"].cells)
+    )
+
+
+def test_a_second_reproduction_into_one_folder_is_refused(drawn_rois, tmp_path):
+    def rival(stage, done, total):
+        if "ar-elm" in stage:
+            learn.reproduce("ergen", drawn_rois, tmp_path, 2, input="roi")
+
+    with pytest.raises(PalmaugError, match="is writing to"):
+        learn.reproduce("ergen", drawn_rois, tmp_path, 2, input="roi", progress=rival)
+
+
 def test_zhous_default_tables_and_a_sweep(drawn_rois, tmp_path, monkeypatch):
     monkeypatch.setattr(zhou, "RIVAL_TEST_IMAGES", 20)
     monkeypatch.setattr(zhou, "BY_COUNT", {10: zhou.BY_COUNT[10]})
     options = {"input": "roi", "palms": 2, "repeats": 1, "effort": 0.002}
+    learn.reproduce("zhou", drawn_rois, tmp_path, "headline", **options)
+    seen, new = (learn.open_run(next(tmp_path.glob(f"runs/cnn-split={name}-*"))) for name in ("paper", "photo"))
+    learn.report.save(learn.evaluate(seen, sample=10, zhou=False))  # as `eval --no-zhou` does
     learn.reproduce("zhou", drawn_rois, tmp_path, **options)
     report = learn.reproduce("zhou", drawn_rois, tmp_path, 1, **options)
     sizes = {name: len(table.cells) for name, table in report.tables.items()}
@@ -43,12 +74,11 @@ def test_zhous_default_tables_and_a_sweep(drawn_rois, tmp_path, monkeypatch):
     for table in report.tables.values():
         assert any("Below the paper's size" in note for note in table.notes)
         assert any("memory of photos" in note for note in table.notes)
-    seen, new = (learn.open_run(next(tmp_path.glob(f"runs/cnn-split={name}-*"))) for name in ("paper", "photo"))
     assert (new.plan.protocol, new.plan.settings) == ("photo", seen.plan.settings)
-    readings = json.loads((seen.folder / "eval.json").read_text())["zhou"]
+    tests = json.loads((seen.folder / "reproduce.json").read_text())["zhou"]
     cell = cells(report.tables["7"])["0.011, 0.045", "salt_pepper"]
-    (reading,) = [each for each in readings if each["parameters"] == {"density": 0.045}]
-    assert (cell.ours, cell.paper) == (1 - reading["accuracy"] / 100, 0.037)
+    (test,) = [each for each in tests if each["parameters"] == {"density": 0.045}]
+    assert (cell.ours, cell.paper) == (1 - test["accuracy"] / 100, 0.037)
 
 
 def test_every_sweep_has_valid_settings_and_one_entry_a_cell():

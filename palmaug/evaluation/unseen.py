@@ -2,7 +2,7 @@
 
 import math
 
-from palmaug.recipe.recipes import Recipe, parse
+from palmaug.recipe.recipes import Border, Recipe, parse
 
 EVERY_HALF_DEGREE = tuple(0.5 + k for k in range(360))
 DEGREES = EVERY_HALF_DEGREE[::30]
@@ -12,7 +12,8 @@ MIXTURES = 4  # the first so many pairs of the two
 MIXED = "both_noises"
 
 
-def unseen_recipe(degrees: tuple[float, ...] = DEGREES, mixtures: int = MIXTURES) -> Recipe:
+def unseen_recipe(border: Border, degrees: tuple[float, ...] = DEGREES, mixtures: int = MIXTURES) -> Recipe:
+    """The paper's border is black, which lets a model read the angle from the corners."""
     sigmas = [255 * math.sqrt(variance) for variance in VARIANCES]
 
     def noises(sigma: object, density: object) -> list[dict[str, object]]:
@@ -20,4 +21,5 @@ def unseen_recipe(degrees: tuple[float, ...] = DEGREES, mixtures: int = MIXTURES
 
     turns = [{"family": family, "degrees": degrees} for family in ("rotation_lossless", "rotation_loss")]
     mixed = [{"family": "chain", "name": MIXED, "steps": noises(sigmas[k], DENSITIES[k])} for k in range(mixtures)]
-    return parse({"name": "zhou-tests", "variants": [*turns, *noises(sigmas, DENSITIES), *mixed]})
+    variants = [*turns, *noises(sigmas, DENSITIES), *mixed]
+    return parse({"name": "zhou-tests", "roi": {"border": border}, "variants": variants})

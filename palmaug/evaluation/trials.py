@@ -1,0 +1,96 @@
+"""What a protocol compares with what: the tested photos, and the gallery."""
+
+import functools
+import itertools
+import os
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from msgspec import structs
+
+from palmaug.data.dataset import Dataset
+from palmaug.errors import PalmaugError
+from palmaug.evaluation.images import Images, real_photos
+from palmaug.recipe.recipes import Recipe, Synthetic, load
+from palmaug.sources.survey import by_palm
+from palmaug.splits.captures import captures_of
+from palmaug.system.files import StrPath
+
+WHOLE_SET = "whole set"
+DISJOINT_PALMS = ("subject", "palm")  # the protocols that keep the tested palms out of training
+
+
+def open_tested(on: StrPath | Dataset, split: StrPath | None, part: str, recipe: StrPath | Recipe | None) -> Dataset:
+    """The data that `evaluate` is asked to test on."""
+    if not isinstance(on, Dataset | str | os.PathLike):
+        raise PalmaugError(f"`on` takes a set's folder or what palmaug.open gives, and not a {type(on).__name__}")
+    changes: dict[str, Any] = {} if split is None else {"split": split, "part": part}
+    if recipe is not None:
+        changes["recipe"] = variants_only(recipe)
+    return on.reopened(**changes) if isinstance(on, Dataset) else Dataset(on, **changes)
+
+
+def variants_only(recipe: StrPath | Recipe) -> Recipe:
+    """Generated palms are never tested beside real ones, so a set need not hold those that the recipe asks for."""
+    return structs.replace(load(recipe), synthetic=Synthetic())
+
+
+def names_variants(data: Dataset) -> bool:
+    """Whether variants were asked for, rather than only being in the set."""
+    return any(option is not None for option in (data.options.recipe, data.options.families, data.options.where))
+
+
+@dataclass(frozen=True)
+class Trial:
+    data: Dataset
+    protocol: str  # the split's, or WHOLE_SET
+    tested: Images  # the original of each tested photo, in the order of their palms
+    training: Images | None  # the originals of the split's train part, if another part is tested
+    captures_by_palm: list[list[list[int]]]  # sources, in the order in which they were taken
+
+    @classmethod
+    def of(cls, data: Dataset) -> "Trial":
+        protocol = data.split.protocol if data.split and (data.part or data.split.protocol == "paper") else WHOLE_SET
+        if not len(data):
+            where = f"the {data.part} part of this {protocol} split" if data.part else "the selection"
+            raise PalmaugError(f"{where} is empty; use a split or a selection that has photos there")
+        # The paper's split divides images, so every photo lies in every part.
+        originals = data.reopened(part=None if protocol == "paper" else data.part, families=["original"], where=None)
+        training = None
+        if protocol != "paper" and data.part in ("val", "test"):
+            train = originals.reopened(part="train")
+            training = Images.of(train, real_photos(train)).by_palm()
+        sources = data.manifest.sources
+        captures = [captures_of(sources, photos) for photos in by_palm(sources).values()]
+        return cls(data, protocol, Images.of(originals, real_photos(data)).by_palm(), training, captures)
+
+    @property
+    def palms_in_training(self) -> int:
+        """Of the tested palms, by the split's own lists."""
+        return len(np.intersect1d(self.tested.palms, self.training.palms)) if self.training else 0
+
+    @property
+    def closed_gallery(self) -> Images | None:
+        """The training photos, where they are the gallery."""
+        return self.training if self.protocol not in DISJOINT_PALMS and self.palms_in_training else None
+
+    def enrolled(self) -> np.ndarray:
+        """The tested photos that stand for their palms: the first session, or of one session its first half."""
+        sources, tested, chosen = self.data.manifest.sources, set(self.tested.sources.tolist()), []
+        for every in self.captures_by_palm:
+            captures = [inside for capture in every if (inside := [photo for photo in capture if photo in tested])]
+            first = [capture for capture in captures if sources[capture[0]].session == sources[captures[0][0]].session]
+            if len(first) == len(captures):
+                first = captures[: max(len(captures) // 2, 1)]
+            chosen += [photo for capture in first for photo in capture]
+        return np.array(chosen)
+
+    @functools.cached_property
+    def captures(self) -> np.ndarray:
+        """By source: one number for the bands and copies of one capture."""
+        numbers = np.arange(len(self.data.manifest.sources))
+        for capture in itertools.chain.from_iterable(self.captures_by_palm):
+            if len(capture) > 1:
+                numbers[capture] = capture[0]
+        return numbers

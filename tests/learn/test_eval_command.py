@@ -1,0 +1,91 @@
+import csv
+import json
+import os
+
+import numpy as np
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+import palmaug
+from palmaug import PalmaugError, learn
+from palmaug.cli import app
+from palmaug.evaluation import plots
+
+
+def command(*arguments):
+    return CliRunner().invoke(app, ["eval", *map(str, arguments)], catch_exceptions=False).stdout
+
+
+@pytest.fixture(scope="module")
+def runs(small_set, tmp_path_factory):
+    """Two draws of the training photos."""
+    folder = tmp_path_factory.mktemp("runs")
+    for seed in (1, 2):
+        palmaug.split(small_set, "photo", f"draw-{seed}", seed=seed, train=2)
+    return [
+        learn.train(small_set, "ar-elm", folder / f"=run {seed}", f"draw-{seed}", order=8).folder for seed in (1, 2)
+    ]
+
+
+def test_several_runs_give_their_files_one_table_and_one_picture(runs, tmp_path):
+    shown = command(*runs, "--no-zhou", "--table", tmp_path / "table.csv")
+    saved = [json.loads((run / "eval.json").read_text("utf-8")) for run in runs]
+    assert all(f"{result['accuracy']:.2f}" in shown and f"{result['eer']:.3f}" in shown for result in saved)
+    assert "each of 48 tested photos with each of 16 training photos" in shown and "ar-elm, mean of 2" in shown
+    mean = list(csv.DictReader((tmp_path / "table.csv").read_text("utf-8").splitlines()))[-1]
+    assert float(mean["EER %"]) == pytest.approx(np.mean([result["eer"] for result in saved]))
+    assert float(mean["rank-1 %"]) == pytest.approx(np.mean([result["accuracy_originals"] for result in saved]))
+    with Image.open(runs[0] / "compare.png") as picture:
+        assert picture.size[0] > 800
+
+
+def drawn(results, curves):
+    """The points of each panel's lines, by its title."""
+    panels = plots.figure(results, curves).axes
+    return {axes.get_title(): [line.get_xydata().tolist() for line in axes.lines] for axes in panels}
+
+
+def test_the_panels_show_the_figures_and_no_panel_is_empty(runs, small_set, tmp_path):
+    results = [learn.evaluate(run, "originals") for run in runs]
+    panels = drawn(results, [[], []])
+    assert list(panels) == ["ROC", "DET", "Impostor (line) and genuine (filled)", "CMC"]
+    assert panels["ROC"] == [np.column_stack([r.roc.false_accepts, r.roc.true_accepts]).tolist() for r in results]
+    assert [line[0] for line in panels["CMC"]] == [[1, result.accuracy] for result in results]
+
+    result = learn.evaluate(learn.train(small_set, "vnn", tmp_path, images=10, units=4), zhou=False)
+    panels = drawn([result], [[(1000, 0.4), (2000, 0.1)]])
+    assert list(panels) == ["CMC", "Rotation, loss", "Gaussian noise", "Learning curve"]
+    assert panels["Gaussian noise"] == [[[2, result.variants[-2].accuracy], [4, result.variants[-1].accuracy]]]
+    assert panels["Learning curve"] == [[[1, 0.4], [2, 0.1]]]
+
+
+def test_vectors_and_runs_need_no_extra(cli, runs, small_set, tmp_path):
+    data = palmaug.open(small_set, families=["original"])
+    paths = [data.manifest.sources[photo].path for photo in data.photos]
+    np.savez(tmp_path / "net.npz", paths=paths, vectors=np.eye(8)[data.photo_labels])
+    (tmp_path / "sitecustomize.py").write_text(
+        "import sys\nsys.modules.update(dict.fromkeys(['torch', 'sklearn', 'skimage', 'matplotlib']))\n"
+    )
+    bare = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
+    done = cli("eval", runs[0], "--embeddings", tmp_path / "net.npz", "--on", small_set, "--json", env=bare)
+    of_run, of_vectors = json.loads(done.stdout)
+    assert (of_vectors["eer"], of_vectors["pairs"], of_run["pairs"], of_run["trained_photos"]) == (0, 2016, 2016, 16)
+    assert of_run == json.loads(next(runs[0].glob("eval-on-set-*.json")).read_text("utf-8"))
+    assert "no plots" in done.stderr and "16 of the 64 tested photos" in done.stderr
+
+
+def test_mistakes_are_refused_before_any_work(runs, small_set, drawn_rois, tmp_path):
+    (tmp_path / "mine.png").write_text("mine")
+    for arguments, message in [
+        ([], "give a run"),
+        ([tmp_path], "not a run"),
+        ([runs[0], "--plot", tmp_path / "mine.png"], "did not make it"),
+        ([runs[0], "--table", tmp_path / "table.xlsx"], "format"),
+        ([runs[0], "--table", drawn_rois / "table.csv"], "source folder"),
+        ([runs[0], "--split", "people"], "--on SET"),
+        (["--embeddings", tmp_path / "net.npz"], "--on SET"),
+        (["--embeddings", tmp_path / "net.npy", "--on", small_set], "not an .npz file"),
+    ]:
+        with pytest.raises(PalmaugError, match=message):
+            command(*arguments)
