@@ -14,9 +14,9 @@ import palmaug.torch
 PAGE = Path(__file__).with_name("reference.md")
 HEAD = """# Python reference
 
-Made from the docstrings by `python docs/make_reference.py`. The tests run every example, in a folder that holds `photos/`
-(drawn hands: four palms of eight photos), `shards/` (their set by the recipe `paper`) and `run/` (`compcode` trained on
-it), after `import palmaug` and `import numpy as np`.
+Made from the docstrings by `python docs/make_reference.py`. The tests run every example, in a folder that holds
+`photos/` (drawn hands: four palms of eight photos), `shards/` (their set by the recipe `paper`) and `run/` (`compcode`
+trained on it), after `import palmaug` and `import numpy as np`.
 """
 
 

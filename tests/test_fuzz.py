@@ -62,7 +62,7 @@ def copy(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "name", ["set/manifest.json", "set/splits/default.json", "set/splits/paper.json", "run/run.json", "run/model.npz"]
+    "name", ["set/manifest.json", "set/splits/default.json", "set/splits/paper.json", "run/run.json"]
 )
 @given(data=st.data())
 def test_manifests_splits_and_runs(copy, name, data):

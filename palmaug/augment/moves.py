@@ -25,6 +25,10 @@ def scale(size: int, factor: np.ndarray) -> np.ndarray:
     return _matrices({(0, 0): 1 / factor, (1, 1): 1 / factor})
 
 
+def stretch(size: int, aspect_share: np.ndarray, shear_share: np.ndarray) -> np.ndarray:
+    return _matrices({(0, 0): 1 - aspect_share, (1, 1): 1 + aspect_share, (0, 1): -shear_share, (1, 0): -shear_share})
+
+
 def perspective(size: int, x_tilt: np.ndarray, y_tilt: np.ndarray) -> np.ndarray:
     return _matrices({(2, 0): x_tilt / (size / 2), (2, 1): y_tilt / (size / 2)})
 

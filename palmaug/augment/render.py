@@ -19,6 +19,7 @@ MOVES: dict[str, Callable[..., np.ndarray]] = {
     "rotation_loss": moves.rotation_loss,
     "shift": moves.shift,
     "scale": moves.scale,
+    "stretch": moves.stretch,
     "perspective": moves.perspective,
 }
 
