@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, overload
+from typing import Annotated, Any, overload
 
 from msgspec import Meta, structs
 
@@ -26,10 +26,12 @@ Folds = Annotated[int, Meta(ge=2, le=MAX_FOLDS)]
 
 @overload
 def split(
-    set: StrPath, protocol: str | None = ..., name: str | None = ..., *, folds: int, **options: object
+    set: StrPath, protocol: str | None = ..., name: str | None = ..., *, folds: int, **options: Any
 ) -> list[Split]: ...
 @overload
-def split(set: StrPath, protocol: str | None = ..., name: str | None = ..., **options: object) -> Split: ...
+def split(
+    set: StrPath, protocol: str | None = ..., name: str | None = ..., *, folds: None = ..., **options: Any
+) -> Split: ...
 def split(  # type: ignore[misc]
     set: StrPath,
     protocol: str | None = None,
