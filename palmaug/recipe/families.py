@@ -26,6 +26,7 @@ class Span(Settings, Generic[T], rename={"low": "from", "high": "to"}, omit_defa
 Values: TypeAlias = T | Annotated[tuple[T, ...], Meta(min_length=1)] | Span[T]
 Degrees = Annotated[float, Meta(ge=-360, le=360)]
 Share = Annotated[float, Meta(ge=-0.5, le=0.5)]
+Strain = Annotated[float, Meta(ge=-0.2, le=0.2)]
 Factor = Annotated[float, Meta(ge=0.25, le=4)]
 Gain = Annotated[float, Meta(ge=0, le=4)]
 
@@ -59,6 +60,11 @@ class Scale(Geometric, tag="scale", frozen=True):
     factor: Values[Factor]
 
 
+class Stretch(Geometric, tag="stretch", frozen=True):
+    aspect_share: Values[Strain] = 0.0
+    shear_share: Values[Strain] = 0.0
+
+
 class Perspective(Geometric, tag="perspective", frozen=True):
     x_tilt: Values[Share] = 0.0
     y_tilt: Values[Share] = 0.0
@@ -69,6 +75,10 @@ class Lighting(Family, tag="lighting", frozen=True):
     gamma: Values[Factor] = 1.0
     x_gradient: Values[Share] = 0.0
     y_gradient: Values[Share] = 0.0
+
+
+class Shading(Family, tag="shading", frozen=True):
+    shade_share: Values[Annotated[float, Meta(ge=0, le=1)]]
 
 
 class Blur(Family, tag="blur", frozen=True):
@@ -89,9 +99,9 @@ class SaltPepper(Family, tag="salt_pepper", frozen=True):
     density: Values[Annotated[float, Meta(ge=0, le=1)]]
 
 
-Step = (
-    RotationLossless | RotationLoss | Shift | Scale | Perspective | Lighting | Blur | Frequency | Gaussian | SaltPepper
-)
+Move = RotationLossless | RotationLoss | Shift | Scale | Stretch | Perspective
+Change = Lighting | Shading | Blur | Frequency | Gaussian | SaltPepper
+Step = Move | Change
 
 
 class Chain(Family, tag="chain", omit_defaults=True, frozen=True):
@@ -104,7 +114,7 @@ class Chain(Family, tag="chain", omit_defaults=True, frozen=True):
     def __post_init__(self) -> None:
         moves = [isinstance(step, Geometric) for step in self.steps]
         if moves != sorted(moves, reverse=True):
-            raise ValueError("rotation, shift, scale and perspective must be a chain's first steps")
+            raise ValueError("rotation, shift, scale, stretch and perspective must be a chain's first steps")
         names = [name for step in self.steps for name in step.__struct_fields__]
         if len(set(names)) < len(names):
             raise ValueError("a chain takes each family once, and one rotation")

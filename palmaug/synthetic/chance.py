@@ -36,5 +36,5 @@ class Chance:
         for cells, spread in spreads.items():
             keys = self.words()
             if cells <= side:
-                add_fields(keys, cells, np.full(len(self), spread), total)
+                add_fields(keys, cells, spread, total)
         return total

@@ -1,0 +1,41 @@
+"""Shading: smooth patches of light and shadow at random, as a hand's mounds and hollows cast them."""
+
+# mypy: disable-error-code="arg-type, assignment, call-overload"
+import numpy as np
+from numpy import float32, int32, uint64
+
+from palmaug.augment.fields import add_fields, spline, weights_at, widen
+from palmaug.augment.tables import fixed
+from palmaug.recipe.keys import word
+from palmaug.system.jit import kernel
+
+SHARE_BITS = 16
+KNOTS = 9  # a side of the lattice on which the fields are summed, so that a pixel is visited only once
+SPREADS = {1: 0.92, 4: 0.45, 8: 0.22}  # for each number of cells across the lattice; the light's own comes to 1
+
+
+def shading_settings(shade_share: np.ndarray) -> np.ndarray:
+    return fixed(shade_share, SHARE_BITS)
+
+
+def shading(images: np.ndarray, rows: np.ndarray, shares: np.ndarray, keys: np.ndarray) -> None:
+    patches = np.zeros((len(rows), KNOTS, KNOTS), float32)
+    for cells, spread in SPREADS.items():
+        add_fields(word(keys, np.array([cells], uint64)), cells, spread, patches)
+    lights = 1 + patches.reshape(-1, KNOTS**2) * (shares[:, None] / (1 << SHARE_BITS)).astype(float32)
+    _multiply(images, rows, lights)
+
+
+@kernel
+def _multiply(images: np.ndarray, rows: np.ndarray, lights: np.ndarray) -> None:
+    size = images.shape[1]
+    curve, lines = spline(KNOTS - 2, size), np.empty((KNOTS, size), float32)
+    for k, row in enumerate(rows):
+        image = images[row]
+        widen(lights[k], curve, lines)
+        for y in range(size):
+            first, a, b, c = weights_at(curve, y)
+            for x in range(size):
+                light = a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
+                level = int32(float32(image[y, x]) * light + float32(0.5))
+                image[y, x] = min(max(level, int32(0)), int32(255))
