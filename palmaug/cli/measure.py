@@ -41,7 +41,7 @@ def evaluate(
     from palmaug.learn.registry import ExtraMissing
     from palmaug.system.files import to_json
 
-    models = [*map(palmaug.learn.open_run, runs or []), *(embeddings or [])]
+    models: list[Any] = [*map(palmaug.learn.open_run, runs or []), *(embeddings or [])]
     _check_eval(models, embeddings or [], on or set, table, plot)
     options: dict[str, Any] = {"on": on, "split": split, "part": part, "set": set, "sample": sample}
     options |= {"zhou": zhou, "border": border, "pairs": pairs}

@@ -17,10 +17,10 @@ class Thresholds:
     ROC is exact. `levels` indexes the few hundred thresholds at which each palm's errors are also kept.
     """
 
-    def __init__(self, genuine: np.ndarray, sample: np.ndarray) -> None:
-        """`sample` holds some scores of any kind, to show their range."""
+    def __init__(self, genuine: np.ndarray, impostors: np.ndarray) -> None:
+        """`impostors` are a few of those scores, to show their range."""
         genuine = np.sort(genuine)
-        low, high = float(min(genuine[0], sample.min())), float(max(genuine[-1], sample.max()))
+        low, high = float(impostors.min(initial=genuine[0])), float(impostors.max(initial=genuine[-1]))
         margin = GRID_MARGIN * (high - low) or 1.0
         self.low, self.cells_per_unit = low - margin, LOOKUP_CELLS / (high - low + 2 * margin)
         self.grid = np.linspace(low - margin, high + margin, GRID_STEPS + 1).astype(np.float32)
@@ -62,7 +62,9 @@ class Counts:
 
 def _at_and_above(scores: np.ndarray) -> np.ndarray:
     """Begins with −∞, at which every pair is accepted."""
-    return np.unique(np.concatenate([np.float32([-np.inf]), scores, np.nextafter(scores, np.float32(np.inf))]))
+    return np.unique(
+        np.concatenate([np.full(1, -np.inf, np.float32), scores, np.nextafter(scores, np.float32(np.inf))])
+    )
 
 
 @inlined

@@ -70,7 +70,7 @@ def measure(
         model=recogniser.model,
         run=recogniser.run,
         group=digest(repr((setup, recipe, paired, data.options.palms)).encode()),
-        set=str(data.path),
+        set=str(data.path.resolve()),
         split=(recogniser.training and recogniser.training.own_split) or (split.name if split else None),
         protocol=trial.protocol,
         part=(data.part or options.part) if split else None,

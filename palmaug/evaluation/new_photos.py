@@ -58,6 +58,10 @@ def enrolled(
 
     data = Dataset(set, families=["original"])
     images = Images.of(data, real_photos(data)).by_palm()
-    templates = images.embedded(lambda some: embed(scaled(some.pixels(), size)), silent)
-    scores, labels = nearest(templates, images.palms, lambda rois: embed(scaled(rois, size)), compare)
+
+    def templates_of(rois: np.ndarray) -> np.ndarray:
+        return embed(scaled(rois, size))
+
+    templates = images.embedded(lambda some: templates_of(some.pixels()), silent)
+    scores, labels = nearest(templates, images.palms, templates_of, compare)
     return [data.manifest.palms[label] for label in labels], scores, data.manifest.recipe.roi, data.manifest.input

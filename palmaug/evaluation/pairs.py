@@ -59,8 +59,7 @@ class Pairs:
         kept = [scores[self._wanted(block, True)][::step].copy() for block, scores in self._scored(same_palm)]
         if len(palms) < 2 or not any(map(len, kept)):
             return None
-        spread = [slice(0, None, 1 + len(side) // RANGE_SAMPLE) for side in (self.probes, self.gallery)]
-        thresholds = Thresholds(np.concatenate(kept), self._score((spread[0], spread[1])))
+        thresholds = Thresholds(np.concatenate(kept), self._some_impostors())
         row_groups, column_groups = (np.searchsorted(palms, side.palms) % MAX_RESAMPLED for side in self._sides())
 
         def counted(blocks: list[Block], genuine: bool, progress: Progress) -> Counts:
@@ -75,6 +74,10 @@ class Pairs:
 
     def _sides(self) -> tuple[Templates, Templates]:
         return self.probes, self.gallery
+
+    def _some_impostors(self) -> np.ndarray:
+        rows, columns = (slice(0, None, 1 + len(side) // RANGE_SAMPLE) for side in self._sides())
+        return self._score((rows, columns))[self._wanted((rows, columns), False)]
 
     def _blocks(self, rows: range, columns: range) -> Iterator[Block]:
         for top in rows[::BLOCK_ROWS]:

@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator, NullLocator
-from scipy.special import ndtr, ndtri
+from scipy.special import ndtri
 
 from palmaug.evaluation.results import Evaluation, VariantAccuracy
 from palmaug.system.files import write_atomic
@@ -23,7 +23,8 @@ from palmaug.system.guards import SIGNATURE, check_replaceable
 COLUMNS, PANEL_INCHES = 3, (4.4, 3.4)
 LINE_IMAGES, LINE_POINTS = 200, 36  # neighbouring variants are pooled towards so many images, down to so many points
 CMC_RANKS = 20
-DET_TICKS = (0.0001, 0.001, 0.01, 0.1, 1, 5, 20, 50)  # per cent
+VISIBLE_PER_CENT = 0.05  # lower bars at a histogram's ends are cut off
+DET_TICKS = (0.0001, 0.001, 0.01, 0.1, 1, 5, 20, 50, 80, 95)  # per cent
 LABEL_CHARACTERS, CAVEAT_CHARACTERS_A_PANEL = 40, 55
 
 LearningCurve = Sequence[tuple[int, float]]  # images shown, and the mean squared error
@@ -52,7 +53,7 @@ def draw(results: Sequence[Evaluation], curves: Sequence[LearningCurve], path: P
 
 def figure(results: Sequence[Evaluation], curves: Sequence[LearningCurve]) -> Figure:
     every = [Series(*each, f"C{number}") for number, each in enumerate(zip(results, curves, strict=True))]
-    panels = [panel for panel in PANELS if any(map(panel.shows, every))]
+    panels = [panel for panel in _panels(results) if any(map(panel.shows, every))]
     columns = 2 if len(panels) <= 4 else COLUMNS
     rows = math.ceil(len(panels) / columns)
     picture = Figure((PANEL_INCHES[0] * columns, PANEL_INCHES[1] * rows + 0.25 * len(every)), layout="constrained")
@@ -71,8 +72,14 @@ def figure(results: Sequence[Evaluation], curves: Sequence[LearningCurve]) -> Fi
 
 def _label(result: Evaluation) -> str:
     eer = "" if result.eer is None else f", EER {result.eer:.3f} %"
-    text = f"{result.name[-LABEL_CHARACTERS:]}: {result.scenario}, rank-1 {result.accuracy:.2f} %{eer}"
-    return " " + text.encode("utf-8", "replace").decode().replace("$", r"\$")  # Matplotlib hides a leading _
+    accuracy = f"rank-1 {result.accuracy:.2f} %{' with variants' * result.unpaired_variants}"
+    return (
+        f" {_as_text(result.name)}: {result.scenario}, {accuracy}{eer}"  # Matplotlib hides a label that begins with _
+    )
+
+
+def _as_text(name: str) -> str:
+    return name[-LABEL_CHARACTERS:].encode("utf-8", "replace").decode().replace("$", r"\$")
 
 
 def _roc(axes: Axes, every: Sequence[Series]) -> None:
@@ -89,23 +96,34 @@ def _det_points(series: Series) -> np.ndarray:
 
 
 def _det(axes: Axes, every: Sequence[Series]) -> None:
-    points = list(map(_det_points, every))
-    for series, (accepts, rejects) in zip(every, points, strict=True):
-        axes.plot(ndtri(accepts / 100), ndtri(rejects / 100), color=series.colour)
-    least, most = np.hstack(points).min(1), np.hstack(points).max(1)
-    for axis, low, high in zip((axes.xaxis, axes.yaxis), least, most, strict=True):
-        axis.set_ticks(ndtri(np.array(DET_TICKS) / 100))
-        axis.set_major_formatter(lambda at, _: f"{100 * ndtr(at):.2g}")
-        axis.set_view_interval(*ndtri(np.array([min(low / 2, 1), 50 if low < 20 else high]) / 100), ignore=True)
-    axes.set(xlabel="false accepts, %", ylabel="false rejects, %", autoscale_on=False)
+    for series in every:
+        axes.plot(*ndtri(_det_points(series) / 100), color=series.colour)
+    left, right, bottom, top = axes.axis()
+    ticks, labels = ndtri(np.array(DET_TICKS) / 100), [f"{tick:g}" for tick in DET_TICKS]
+    axes.set_xticks(ticks, labels, rotation=45)
+    axes.set_yticks(ticks, labels)
+    one_per_cent, half = ndtri([0.01, 0.5])
+    axes.set(xlim=(min(left, one_per_cent), half if left < one_per_cent else right), xlabel="false accepts, %")
+    axes.set(ylim=(min(bottom, one_per_cent), max(top, half)), ylabel="false rejects, %")
 
 
-def _histograms(axes: Axes, every: Sequence[Series]) -> None:
-    for result, _, colour in every:
-        bars = result.histograms
-        axes.stairs(np.array(bars.impostor) * 100 / result.impostor_pairs, bars.edges, color=colour)
-        axes.stairs(np.array(bars.genuine) * 100 / result.genuine_pairs, bars.edges, color=colour, fill=True, alpha=0.4)
-    axes.set(xlabel="score", ylabel="pairs, %")
+def _histograms_panel(model: str) -> Panel:
+    """Each model gets its own, since each has its own scale of scores."""
+
+    def draw(axes: Axes, every: Sequence[Series]) -> None:
+        visible = []
+        for result, _, colour in every:
+            edges, bars = np.array(result.histograms.edges), result.histograms
+            genuine, impostor = (100 * np.array(counts) / sum(counts) for counts in (bars.genuine, bars.impostor))
+            axes.stairs(impostor, edges, color=colour)
+            axes.stairs(genuine, edges, color=colour, fill=True, alpha=0.4)
+            bars_seen = np.flatnonzero(np.maximum(genuine, impostor) > VISIBLE_PER_CENT)
+            visible += [edges[bars_seen[0]], edges[bars_seen[-1] + 1]]
+        axes.set(
+            xlim=(min(visible), max(visible)), xlabel="score: impostor (line), genuine (filled)", ylabel="pairs, %"
+        )
+
+    return Panel(f"Scores of {_as_text(model)}", lambda each: each.result.model == model and each.result.pairs, draw)
 
 
 def _cmc(axes: Axes, every: Sequence[Series]) -> None:
@@ -160,14 +178,15 @@ def _up_to_100(axes: Axes, label: str) -> None:
     axes.set(ylim=(lowest, 100 + (100 - lowest) / 20), ylabel=label)
 
 
-PANELS = (
-    Panel("ROC", lambda series: len(series.result.roc.thresholds) > 1, _roc),
-    Panel("DET", lambda series: _det_points(series).shape[1] > 1, _det),
-    Panel("Impostor (line) and genuine (filled)", lambda series: series.result.pairs, _histograms),
-    Panel("CMC", lambda series: series.result.cmc, _cmc),
-    _sweep_panel("Rotation, lossless", "rotation_lossless", "degrees", "degrees"),
-    _sweep_panel("Rotation, loss", "rotation_loss", "degrees", "degrees"),
-    _sweep_panel("Gaussian noise", "gaussian", "sigma_levels", "σ, grey levels"),
-    _sweep_panel("Salt-and-pepper noise", "salt_pepper", "density", "share of pixels hit"),
-    Panel("Learning curve", lambda series: series.curve, _learning),
-)
+def _panels(results: Sequence[Evaluation]) -> list[Panel]:
+    return [
+        Panel("ROC", lambda series: len(series.result.roc.thresholds) > 1, _roc),
+        Panel("DET", lambda series: _det_points(series).shape[1] > 1, _det),
+        *map(_histograms_panel, dict.fromkeys(result.model for result in results)),
+        Panel("CMC", lambda series: series.result.cmc, _cmc),
+        _sweep_panel("Rotation, lossless", "rotation_lossless", "degrees", "degrees"),
+        _sweep_panel("Rotation, loss", "rotation_loss", "degrees", "degrees"),
+        _sweep_panel("Gaussian noise", "gaussian", "sigma_levels", "σ, grey levels"),
+        _sweep_panel("Salt-and-pepper noise", "salt_pepper", "density", "share of pixels hit"),
+        Panel("Learning curve", lambda series: series.curve, _learning),
+    ]

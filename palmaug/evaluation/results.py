@@ -139,8 +139,13 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     zhou: list[VariantAccuracy]
     variants: list[VariantAccuracy]
 
+    @property
+    def unpaired_variants(self) -> bool:
+        """Whether `accuracy` includes variants that the pairs do not."""
+        return not self.pairs_of_variants and list(self.families) != ["original"]
+
     def __repr__(self) -> str:
         eer = "" if self.eer is None else f", EER {self.eer:.3f} % of {self.pairs:,} pairs"
         caveat = f"; caution: {self.caveat}" if self.caveat else ""
-        tested = f"{self.scenario}, {self.palms:,} palms"
-        return f"<Evaluation of {self.name}: {tested}, rank-1 {self.accuracy:.2f} %{eer}{caveat}>"
+        accuracy = f"rank-1 {self.accuracy:.2f} %{' with variants' * self.unpaired_variants}"
+        return f"<Evaluation of {self.name}: {self.scenario}, {self.palms:,} palms, {accuracy}{eer}{caveat}>"

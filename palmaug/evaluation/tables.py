@@ -21,7 +21,7 @@ Results = Evaluation | Iterable[Evaluation]
 SUFFIXES: dict[str, Format] = {".txt": "text", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
 LABELS = ("name", "tested on", "protocol")
 COUNTS = ("palms", "pairs")
-DECIMALS = {"rank-1 %": 2, "rank-1 % on variants": 2, "EER %": 3, **{f"TAR % at {far}": 2 for far in FARS}, "d'": 2}
+DECIMALS = {"rank-1 %": 2, "rank-1 % with variants": 2, "EER %": 3, **{f"TAR % at {far}": 2 for far in FARS}, "d'": 2}
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},  # after a line's end they would be its options
@@ -132,10 +132,9 @@ def _mean_and_sd(values: list) -> tuple[float, float | None]:
 
 def _figures(result: Evaluation) -> dict[str, float | None]:
     """Rank-1 is of the same images as the pairs. Where variants were tested besides, they get a column of their own."""
-    besides = not result.pairs_of_variants and list(result.families) != ["original"]
     return {
-        "rank-1 %": result.accuracy_originals if besides else result.accuracy,
-        "rank-1 % on variants": result.accuracy if besides else None,
+        "rank-1 %": result.accuracy_originals if result.unpaired_variants else result.accuracy,
+        "rank-1 % with variants": result.accuracy if result.unpaired_variants else None,
         "EER %": result.eer,
         **{f"TAR % at {far}": tar for far, tar in result.tar.items()},
         "d'": result.d_prime,

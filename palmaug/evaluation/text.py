@@ -1,6 +1,7 @@
 """One evaluation as text."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from palmaug.errors import counted
 from palmaug.evaluation.intervals import Interval
@@ -37,7 +38,7 @@ def describe(result: Evaluation) -> str:
     """
     model = result.name if result.name == result.model else f"{result.name}: {result.model}"
     data = f"the {result.part} part of the split {result.split} ({result.protocol})" if result.part else "the whole"
-    lines = [f"{model} on {data} of {result.set}; {result.scenario}, recipe {result.recipe}"]
+    lines = [f"{model} on {data} of {Path(result.set).name}; {result.scenario}, recipe {result.recipe}"]
     lines += [*_identification(result), *_verification(result), *_zhou(result)]
     remarks = [*(f"note: {note}" for note in result.notes), *([f"caution: {result.caveat}"] if result.caveat else [])]
     return "\n".join([*lines, *([""] if remarks else []), *remarks])

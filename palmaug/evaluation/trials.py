@@ -47,7 +47,6 @@ class Trial:
     protocol: str  # the split's, or WHOLE_SET
     tested: Images  # the original of each tested photo, in the order of their palms
     training: Images | None  # the originals of the split's train part, if another part is tested
-    captures_by_palm: list[list[list[int]]]  # sources, in the order in which they were taken
 
     @classmethod
     def of(cls, data: Dataset) -> "Trial":
@@ -61,9 +60,7 @@ class Trial:
         if protocol != "paper" and data.part in ("val", "test"):
             train = originals.reopened(part="train")
             training = Images.of(train, real_photos(train)).by_palm()
-        sources = data.manifest.sources
-        captures = [captures_of(sources, photos) for photos in by_palm(sources).values()]
-        return cls(data, protocol, Images.of(originals, real_photos(data)).by_palm(), training, captures)
+        return cls(data, protocol, Images.of(originals, real_photos(data)).by_palm(), training)
 
     @property
     def palms_in_training(self) -> int:
@@ -78,7 +75,7 @@ class Trial:
     def enrolled(self) -> np.ndarray:
         """The tested photos that stand for their palms: the first session, or of one session its first half."""
         sources, tested, chosen = self.data.manifest.sources, set(self.tested.sources.tolist()), []
-        for every in self.captures_by_palm:
+        for every in self._captures_by_palm:
             captures = [inside for capture in every if (inside := [photo for photo in capture if photo in tested])]
             first = [capture for capture in captures if sources[capture[0]].session == sources[captures[0][0]].session]
             if len(first) == len(captures):
@@ -90,7 +87,15 @@ class Trial:
     def captures(self) -> np.ndarray:
         """By source: one number for the bands and copies of one capture."""
         numbers = np.arange(len(self.data.manifest.sources))
-        for capture in itertools.chain.from_iterable(self.captures_by_palm):
+        for capture in itertools.chain.from_iterable(self._captures_by_palm):
             if len(capture) > 1:
                 numbers[capture] = capture[0]
         return numbers
+
+    @functools.cached_property
+    def _captures_by_palm(self) -> list[list[list[int]]]:
+        """The sources of the tested palms, in the order in which they were taken."""
+        sources, palms = self.data.manifest.sources, set(self.tested.palms.tolist())
+        own = [photo for photo in self.data.manifest.photos if sources[photo].label in palms]
+        in_order = by_palm([sources[photo] for photo in own]).values()
+        return [captures_of(sources, [own[k] for k in photos]) for photos in in_order]

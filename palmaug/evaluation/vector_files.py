@@ -46,8 +46,8 @@ def _read(file: Path) -> tuple[list[str], np.ndarray]:
     if not file.is_file():
         raise PalmaugError(f"the file of vectors {file} {'is not a file' if file.exists() else 'does not exist'}")
     try:
-        with np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:  # type: ignore[union-attr]
+        with zipfile.ZipFile(file) as listing, np.load(file, allow_pickle=False) as archive:
+            if sum(member.file_size for member in listing.infolist()) > MAX_BYTES:
                 raise ValueError(f"it unpacks to over {MAX_BYTES >> 30} GiB")
             if not {"paths", "vectors"} <= set(archive):
                 raise ValueError(f"it holds {some(list(archive)) or 'nothing'}, and not `paths` and `vectors`")

@@ -22,6 +22,8 @@ from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Border, Recipe
 from palmaug.system.files import StrPath, checked
 
+NO_SET = "say which set to test on, with `on` (--on SET); without it, only a run can be tested, on its own split"
+
 
 def evaluate(
     run: StrPath | Run | Callable[[Any], Any],
@@ -82,30 +84,31 @@ def evaluate(
     options = checked(
         {"part": part, "sample": sample, "zhou": zhou, "border": border, "pairs": pairs}, Options, "option"
     )
-    is_path = isinstance(run, str | os.PathLike)
-    if not (is_path or isinstance(run, Run) or callable(run)):
+    if not (isinstance(run, str | os.PathLike | Run) or callable(run)):
         raise PalmaugError(f"evaluate takes a run, a function, a module or an .npz file, not a {type(run).__name__}")
     if transform and not callable(run):
         raise PalmaugError("`transform` is for a PyTorch module; a run and a file of vectors take none")
-    if on is None and (callable(run) or _is_vectors(run) or split is not None):
-        raise PalmaugError("say which set to test on, with `on` (--on SET); only a run has a split of its own")
+    if on is None and split is not None:
+        raise PalmaugError(NO_SET)
     data = None if on is None else open_tested(on, split, part, recipe)
-    if data is not None and callable(run):
-        recogniser = recognisers.of_function(run, transform)
-    elif data is not None and _is_vectors(run):
-        recogniser = vector_files.of_file(Path(run), data.manifest)
-    else:
+    if isinstance(run, Run) or not (callable(run) or _is_vectors(Path(run))):
         run = open_run(run)
         data = _own_data(run, set, part, recipe) if data is None else data
         recogniser = _of_run(run, data, set, own_split=on is None)
+    elif data is None:
+        raise PalmaugError(NO_SET)
+    elif callable(run):
+        recogniser = recognisers.of_function(run, transform)
+    else:
+        recogniser = vector_files.of_file(Path(run), data.manifest)
     if name is not None:  # a run says how it was made; of other models, only the name tells which belong together
         recogniser = dataclasses.replace(recogniser, name=str(name), configuration=recogniser.configuration or name)
     named = recipe is not None or (on is not None and names_variants(data))
     return measure(recogniser, data, options, progress, ranked=named or on is None, paired=named)
 
 
-def _is_vectors(path: object) -> bool:
-    return isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".npz" and not Path(path).is_dir()
+def _is_vectors(path: Path) -> bool:
+    return path.suffix.lower() == ".npz" and not path.is_dir()
 
 
 def _own_data(run: Run, set: StrPath | None, part: str, recipe: StrPath | Recipe | None) -> Dataset:
@@ -132,7 +135,7 @@ def _of_run(run: Run, data: Dataset, set: StrPath | None, own_split: bool) -> Re
     return Recogniser(
         name=str(run.folder),
         model=plan.model,
-        embed=matcher and (lambda images: matcher.embed(recognisers.scaled(images.pixels(), plan.size))),
+        embed=(lambda images: matcher.embed(recognisers.scaled(images.pixels(), plan.size))) if matcher else None,
         compare=matcher.compare if matcher else recognisers.dot_products,
         threads=cpu_count(),
         classifier=Classifier(lambda some: model.scores(some.pixels()), np.array(plan.labels))

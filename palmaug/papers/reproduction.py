@@ -12,7 +12,7 @@ from palmaug.papers.study import Bench, Paper, Scale, Table
 from palmaug.papers.zhou import ZHOU
 from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Input, Recipe, Select
-from palmaug.store.manifest import Manifest
+from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath, checked, read_json, to_json, write_atomic
 from palmaug.system.folders import check_empty, contents, lock_folder
 from palmaug.system.guards import check_outside
@@ -129,7 +129,8 @@ def _build(
         found = survey(src, Select(), input, layout, Path(labels) if labels else None, progress)
         if not any(source.hand == recipe.select.hand for source in found.sources):  # a folder for each palm, say
             recipe = structs.replace(recipe, select=structs.replace(recipe.select, hand=None))
-    return build(src, out, recipe, input=input, layout=layout, labels=labels, lazy=True, progress=progress)
+    build(src, out, recipe, input=input, layout=layout, labels=labels, lazy=True, progress=progress)
+    return read_manifest(out)
 
 
 def _write(report: Reproduction, folder: Path) -> None:

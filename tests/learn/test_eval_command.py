@@ -49,7 +49,7 @@ def drawn(results, curves):
 def test_the_panels_show_the_figures_and_no_panel_is_empty(runs, small_set, tmp_path):
     results = [learn.evaluate(run, "originals") for run in runs]
     panels = drawn(results, [[], []])
-    assert list(panels) == ["ROC", "DET", "Impostor (line) and genuine (filled)", "CMC"]
+    assert list(panels) == ["ROC", "DET", "Scores of ar-elm", "CMC"]
     assert panels["ROC"] == [np.column_stack([r.roc.false_accepts, r.roc.true_accepts]).tolist() for r in results]
     assert [line[0] for line in panels["CMC"]] == [[1, result.accuracy] for result in results]
 
