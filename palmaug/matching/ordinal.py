@@ -1,4 +1,4 @@
-"""The ordinal code of Sun et al. (2005): at each of 32×32 places, which of two crossing directions is the darker."""
+"""An ordinal code: at each of 32×32 places, which of two crossing directions is the darker."""
 
 from collections.abc import Iterable
 

@@ -8,6 +8,7 @@ import shlex
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -271,3 +272,17 @@ def test_a_build_that_stops_for_want_of_hands_leaves_a_page_that_gets_it_going(t
         "all => all.map((each) => Boolean(valleyFault(each, { width: 600, height: 450 })))", tries.tolist()
     )
     assert refused == [bool(valley_fault(tuple(each), 450, 600)) for each in tries]
+
+
+def test_only_photos_that_browsers_show_rightly_are_linked(tmp_path):
+    exif, grey = Image.Exif(), np.full((8, 8), 100, np.uint8)
+    exif[0x0112] = 6
+    for name in ("plain.png", "plain.bmp", "plain.webp", "scan.tif"):
+        Image.fromarray(grey).save(tmp_path / name)
+    for name in ("turned.jpg", "turned.png", "turned.webp"):
+        Image.fromarray(grey).save(tmp_path / name, exif=exif)
+    cv2.imwrite(str(tmp_path / "deep.png"), grey.astype(np.uint16))
+    cv2.imwrite(str(tmp_path / "deep-colour.png"), np.dstack([grey] * 3).astype(np.uint16))
+    (tmp_path / "damaged.jpg").write_bytes(b"no picture")
+    links = pictures.photo_links(sorted(tmp_path.iterdir()), tmp_path)
+    assert list(links.values()) == ["plain.bmp", "plain.png", "plain.webp", "turned.jpg"]

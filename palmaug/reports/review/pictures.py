@@ -92,7 +92,8 @@ def _browsers_show(file: Path) -> bool:
             if image.format in ("JPEG", "MPO"):
                 return True
             turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1
-            return not turned and not image.mode.startswith("I")
+            deep = ";16" in str(image.tile)  # the raw mode tells it, also of RGB files that Pillow reduces to 8 bits
+            return not turned and not deep
     except Exception:  # Pillow raises many kinds for a damaged file
         return False
 
