@@ -247,6 +247,9 @@ def test_unlabelled_photos(tab, hands, tmp_path):
     edit(tab, "one.jpg")
     assert not tab.locator("#move").is_visible()
     tab.keyboard.press("x")
+    tab.keyboard.press("Escape")
+    tab.locator("#downloads").fill("~/a b/")
+    assert Path(shlex.split(tab.locator("#command").inner_text())[-1]).parent == Path.home() / "a b"
     assert [file.name for file in save_and_run(tab, tmp_path)[1].rglob("*.png")] == ["other.png"]
 
 

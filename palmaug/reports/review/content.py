@@ -58,6 +58,7 @@ def content(page: Path, sources: Sequence[Source], files: Sequence[Path], round:
         "roi": msgspec.to_builtins(round.roi),
         "minValleys": {"pixels": MIN_VALLEY_PIXELS, "share": MIN_VALLEY_SHARE},
         "command": round.next_command(page),
+        "home": str(Path.home()),
         "downloads": str(Path.home() / "Downloads"),
         "windows": os.name == "nt",
         "table": msgspec.to_builtins(table),

@@ -119,7 +119,8 @@ function saveLabels() {
 function nextCommand() {
   const plain = page.windows ? /^[\w.:\\/-]+$/ : /^[\w.:/=+,-]+$/;
   const escape = (word) => (page.windows ? word.replace(/['‘’‚‛]/g, "$&$&") : word.replaceAll("'", `'"'"'`));
-  const folder = state.downloads.trim().replace(/[^/\\]$/, page.windows ? "$&\\" : "$&/");
+  const typed = state.downloads.trim().replace(/^~(?=$|[/\\])/, () => page.home); // quotes would keep "~" as it is
+  const folder = typed.replace(/[^/\\]$/, page.windows ? "$&\\" : "$&/");
   return [...page.command, folder + labelsName()]
     .map((word) => (plain.test(word) ? word : `'${escape(word)}'`))
     .join(" ");
