@@ -7,12 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from palmaug.augment import moves, warp
+from palmaug.augment import moves, planes, warp
 from palmaug.augment.changes import CHANGES
 from palmaug.recipe.keys import word
-from palmaug.recipe.recipes import Recipe, middle
+from palmaug.recipe.recipes import Recipe
 from palmaug.recipe.variants import Block, blocks, image_keys
-from palmaug.system.jit import kernel
 
 MOVES: dict[str, Callable[..., np.ndarray]] = {
     "rotation_lossless": moves.rotation_lossless,
@@ -52,11 +51,11 @@ def render(
     if pictures.ndim == 3:
         _render_plane(recipe, pictures, which, tasks, images)
         return
-    sources, planes = np.empty((3, *pictures.shape[:3]), np.uint8), np.empty((3, *images.shape[:3]), np.uint8)
-    _split_planes(np.ascontiguousarray(pictures).reshape(-1), sources.reshape(3, -1))
-    for source, plane in zip(sources, planes, strict=True):
-        _render_plane(recipe, source, which, tasks, plane)
-    _join_planes(planes.reshape(3, -1), images.reshape(-1))
+    sources, results = np.empty((3, *pictures.shape[:3]), np.uint8), np.empty((3, *images.shape[:3]), np.uint8)
+    planes.split(np.ascontiguousarray(pictures).reshape(-1), sources.reshape(3, -1))
+    for source, result in zip(sources, results, strict=True):
+        _render_plane(recipe, source, which, tasks, result)
+    planes.join(results.reshape(3, -1), images.reshape(-1))
 
 
 def render_photo(recipe: Recipe, picture: np.ndarray, key: np.uint64, images: np.ndarray) -> None:
@@ -83,25 +82,11 @@ def _render_plane(
     pictures.flags.writeable = False  # one compiled signature, mapped or not
     for program, rows, pick, keys in tasks:
         if program.move is None:
-            images[rows] = middle(pictures, recipe.roi.size)[which[rows]]
+            planes.copy_middles(pictures, which, rows, images)
         else:
             warp.warp(pictures, which, program.move, pick, rows, recipe.roi.border != "black", images)
         for stream, (change, settings) in enumerate(program.changes):
             change(images, rows, settings[pick], word(keys, np.array([stream], np.uint64)))
-
-
-@kernel
-def _split_planes(pixels: np.ndarray, planes: np.ndarray) -> None:
-    red, green, blue = planes[0], planes[1], planes[2]
-    for k in range(len(red)):
-        red[k], green[k], blue[k] = pixels[3 * k], pixels[3 * k + 1], pixels[3 * k + 2]
-
-
-@kernel
-def _join_planes(planes: np.ndarray, pixels: np.ndarray) -> None:
-    red, green, blue = planes[0], planes[1], planes[2]
-    for k in range(len(red)):
-        pixels[3 * k], pixels[3 * k + 1], pixels[3 * k + 2] = red[k], green[k], blue[k]
 
 
 @functools.lru_cache(maxsize=8)
