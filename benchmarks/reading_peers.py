@@ -74,7 +74,7 @@ def opencv_batches(data, size):
 
 
 class AlbumentationsImages(torch.utils.data.Dataset):
-    """The recipe's chains on ROIs in memory, with one resampling for all moves and the nearest transform for the rest."""
+    """The recipe's chains on ROIs in memory: one resampling for all moves, and the nearest transform for the rest."""
 
     def __init__(self, data):
         import albumentations as al

@@ -12,9 +12,10 @@ from torch.utils.data import BatchSampler, DataLoader
 
 from palmaug.data.bookmark import Bookmark
 from palmaug.data.dataset import Dataset
+from palmaug.data.prefetch import Prefetch
+from palmaug.data.reader import Reader
 from palmaug.data.samplers import AllRanks, OwnBatches, RankSampler
-from palmaug.data.tensors import Batch, Reader
-from palmaug.data.threads import thread_count
+from palmaug.data.tensors import Batch
 from palmaug.errors import PalmaugError
 
 __all__ = ["Batch", "Loader"]
@@ -96,8 +97,8 @@ class Loader(DataLoader[Batch]):
         self.data, self._bookmark = data, Bookmark(epoch, start)
         reader = Reader(data, order, self._bookmark, transform, collate_fn)
         sampler = RankSampler(reader, rank, world_size)
-        threads = 1 if options.get("num_workers") else thread_count(threads, data.catalogue.renders(fresh))
-        self._batches = OwnBatches(sampler, threads)
+        prefetch = None if options.get("num_workers") else Prefetch(data.catalogue, order, threads)
+        self._batches = OwnBatches(sampler, prefetch)
         order.steps(sampler.rank, sampler.num_replicas, start)  # a wrong size, rank or start shows now
         all_ranks = BatchSampler(AllRanks(sampler), order.size, drop_last=False)  # type: ignore[arg-type]
         super().__init__(reader, batch_sampler=all_ranks, collate_fn=reader.collate, **options)  # type: ignore[arg-type]

@@ -13,7 +13,7 @@ import numpy as np
 from palmaug.data.batch import Batch
 from palmaug.data.catalogue import Catalogue
 from palmaug.data.options import Options, Ranges, as_indices
-from palmaug.data.threads import map_ahead, thread_count
+from palmaug.data.prefetch import Prefetch
 from palmaug.data.view import View
 from palmaug.errors import PalmaugError, counted, some
 from palmaug.recipe.recipes import Recipe
@@ -143,8 +143,10 @@ class Dataset:
 
     def __getitems__(self, indices: Sequence[int]) -> list[tuple[np.ndarray, int]]:
         """PyTorch's DataLoader fetches a whole batch through this."""
+        from palmaug.data.collation import Sample
+
         images, labels = self.take(indices)
-        return list(zip(images, labels.tolist(), strict=True))
+        return list(map(Sample, zip(images, labels.tolist(), strict=True)))
 
     def __repr__(self) -> str:
         absent = sum(view.manifest.absent for view in self.catalogue.views)
@@ -294,9 +296,8 @@ class Dataset:
         """
         order = self.catalogue.order(size, shuffle, seed, weights, drop_last, per_palm, fresh)
         epoch = operator.index(epoch)
-        read = functools.partial(self.take, salt=order.salt(epoch))
-        threads = thread_count(threads, self.catalogue.renders(fresh))
-        return map_ahead(read, order.batches(epoch, rank, world_size, start), threads)
+        take = functools.partial(self.take, salt=order.salt(epoch))
+        return Prefetch(self.catalogue, order, threads).read(take, order.batches(epoch, rank, world_size, start))
 
     def _locate(self, indices: Chosen) -> tuple[np.ndarray, np.ndarray]:
         return self.catalogue.selection.locate(as_indices(indices, len(self)))

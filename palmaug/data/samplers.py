@@ -6,6 +6,7 @@ Accelerate makes a new DataLoader that keeps every n-th batch of the `batch_samp
 """
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -16,8 +17,8 @@ import torch.distributed
 import torch.utils.data
 
 from palmaug.data.bookmark import Layout
-from palmaug.data.tensors import Reader
-from palmaug.data.threads import map_ahead
+from palmaug.data.prefetch import Prefetch
+from palmaug.data.reader import Fetched, Reader
 
 
 class RankSampler(torch.utils.data.DistributedSampler[int]):
@@ -66,10 +67,10 @@ class RankSampler(torch.utils.data.DistributedSampler[int]):
 
 
 class OwnBatches:
-    """This rank's batches of the next pass, as indices; with several threads, as the samples that those have read."""
+    """This rank's batches of the next pass, as indices for workers to read, or without workers read already."""
 
-    def __init__(self, sampler: RankSampler, threads: int) -> None:
-        self._sampler, self._threads = sampler, threads
+    def __init__(self, sampler: RankSampler, prefetch: Prefetch | None) -> None:
+        self._sampler, self._prefetch = sampler, prefetch
 
     def __len__(self) -> int:
         """A loaded state leaves it whole, since Lightning takes this for the length of every epoch."""
@@ -80,8 +81,10 @@ class OwnBatches:
         sampler, reader = self._sampler, self._sampler.data_source
         epoch = reader.bookmark.epoch
         batches = reader.order.batches(epoch, sampler.rank, sampler.num_replicas, sampler.skipped())
-        indices = (batch + epoch * len(reader) for batch in batches)
-        return indices if self._threads == 1 else map_ahead(reader.read, indices, self._threads)
+        if self._prefetch is None:
+            return ((batch + epoch * len(reader)).tolist() for batch in batches)
+        take = functools.partial(reader.data.take, salt=reader.order.salt(epoch))
+        return (Fetched(batch, epoch) for batch in self._prefetch.read(take, batches))
 
 
 class AllRanks(torch.utils.data.Sampler[int | None]):

@@ -242,8 +242,10 @@ def test_parameters_tell_the_fresh_draws(shards):
 
 def test_threads_change_no_byte_and_end_with_the_pass(lazy):
     data, before = palmaug.open(lazy, part="val"), threading.active_count()
-    for one, other in zip(data.batches(100, threads=1), data.batches(100, threads=3), strict=True):
-        assert np.array_equal(one.images, other.images)
+    for threads in (1, 3):
+        batches = list(data.batches(70, shuffle=False, threads=threads))
+        assert [len(batch.labels) for batch in batches] == [70] * 42 + [60]
+        assert np.array_equal(np.concatenate([batch.images for batch in batches]), data[:].images)
     assert len(list(itertools.islice(data.batches(100, threads=3), 4))) == 4
     assert threading.active_count() == before
 

@@ -1,5 +1,6 @@
 """The Loader under the real Lightning, Accelerate and DDP, and the examples."""
 
+import functools
 import json
 import os
 import runpy
@@ -11,8 +12,10 @@ from types import SimpleNamespace
 
 import accelerate
 import pytest
+import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 
+import palmaug
 from palmaug import PalmaugError
 from palmaug.torch import Loader
 
@@ -138,3 +141,13 @@ def test_the_plain_example_under_ddp_learns_and_tests_each_image_once(shards):
     right, _, total, *_ = line.split()
     assert int(total) == 6000
     assert int(right) > 3000  # chance is 1,500
+
+
+def test_the_lightning_example_learns_resumes_and_evaluates(shards, tmp_path, capsys, monkeypatch):
+    opened = functools.partial(palmaug.open, where={"degrees": (-5, 5)})  # few images, to be quick
+    monkeypatch.setattr(palmaug, "open", opened)
+    main = runpy.run_path(str(EXAMPLES / "train_lightning.py"))["main"]
+    for epochs in (1, 3):
+        main(shards, tmp_path, epochs)
+    assert torch.load(tmp_path / "last.ckpt")["global_step"] == 3 * 25
+    print(capsys.readouterr().out); assert 0

@@ -54,6 +54,10 @@ def test_a_dataset_is_map_style_as_it_stands(shards):
     images, labels = next(iter(torch.utils.data.DataLoader(data, 4, sampler=[5, 23_999, 7, 6000])))
     assert np.array_equal(images[1], data[-1][0])
     assert labels.tolist() == [0, 3, 0, 1]
+    plain = torch.utils.data.default_collate([data[index] for index in (5, 23_999, 7, 6000)])
+    for ours, theirs in zip((images, labels), plain, strict=True):
+        assert ours.dtype == theirs.dtype
+        assert torch.equal(ours, theirs)
 
 
 @pytest.fixture(scope="module")
