@@ -17,7 +17,9 @@ class Bookmark:
     """The next pass gives `epoch`, after its first `start` batches or those that a loaded state has consumed."""
 
     def __init__(self, epoch: int, start: int) -> None:
-        self._first_counted: int | None = None
+        self._loaded: dict[str, Any] = {}  # a state that the next pass resumes
+        self._reached: tuple[int, int] | None = None  # the epoch of an unfinished pass, and its batches handed out
+        self._first_counted: int | None = None  # the epoch that a framework's count of 0 stands for
         self.read_elsewhere = False
         self.place(epoch, start)
 
@@ -88,6 +90,6 @@ class Bookmark:
         self._reached = None
 
     def _move(self, epoch: int, start: int) -> None:
-        self.epoch, self.start = epoch, start
-        self._loaded: dict[str, Any] = {}
-        self._reached: tuple[int, int] | None = None
+        self.epoch: int = epoch
+        self.start: int = start
+        self._loaded, self._reached = {}, None

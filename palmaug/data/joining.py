@@ -40,7 +40,8 @@ def number_palms(views: Sequence[View], synthetic: bool) -> tuple[tuple[str, ...
     The real palms of all sets come first, so that their labels hold with generated ones and without. Sets with one
     seed have the same generated palms, and only the first set's count.
     """
-    real, generated = [], {}
+    real: list[tuple[int, int]] = []  # each palm's set, and its label there
+    generated: dict[str | None, tuple[int, int]] = {}  # the same, by the hash of its first capture
     for k, view in enumerate(views):
         made = {each.label: each.sha256 for each in reversed(view.manifest.sources) if each.synthetic}
         for label in range(len(view.manifest.palms)):

@@ -143,11 +143,12 @@ def test_the_plain_example_under_ddp_learns_and_tests_each_image_once(shards):
     assert int(right) > 3000  # chance is 1,500
 
 
-def test_the_lightning_example_learns_resumes_and_evaluates(shards, tmp_path, capsys, monkeypatch):
+def test_the_lightning_example_resumes_and_evaluates(shards, tmp_path, capsys, caplog, monkeypatch):
     opened = functools.partial(palmaug.open, where={"degrees": (-5, 5)})  # few images, to be quick
     monkeypatch.setattr(palmaug, "open", opened)
     main = runpy.run_path(str(EXAMPLES / "train_lightning.py"))["main"]
     for epochs in (1, 3):
         main(shards, tmp_path, epochs)
     assert torch.load(tmp_path / "last.ckpt")["global_step"] == 3 * 25
-    print(capsys.readouterr().out); assert 0
+    assert caplog.text.count("Restored all states") == 1
+    assert capsys.readouterr().out.count("4 palms, rank-1") == 2
