@@ -1,121 +1,155 @@
-"""What augmenting buys on photos that training never saw, on the first 100 palms of Tongji's ROIs.
+"""What a training set teaches a plain network about palms that it never saw.
 
-    python benchmarks/augmentation_worth.py families TONGJI_ROI WORK    each family's worth, by leaving it out
-    python benchmarks/augmentation_worth.py recipes TONGJI_ROI WORK     three models on three recipes, and a plot
+    python benchmarks/augmentation_worth.py TONGJI_ROI CASIA WORK --palms 40 300 --methods usual open-set --seeds 0 1 2
 
-Seven photos a palm of the first session train. Its other three are the new photos, and the second session is the new
-session. Runs are kept in WORK, so a second call only tests.
+It trains on Tongji's first palms, both sessions, and scores all pairs of Tongji's palms 301 to 600 and of Zhou's
+selection from CASIA. A method is a recipe, `usual` or `trivial` (which needs torchvision). With `--palms 0` only the
+recipe's generated palms train. Results gather in WORK; the table and the plot show all that are there.
 """
 
 import argparse
+import itertools
+import json
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
+import torch
 from matplotlib.figure import Figure
-from msgspec import structs
+from plain_network import BATCH, NETWORKS, train
+from torch.nn import functional
 
 import palmaug
-from palmaug.learn.training import train
-from palmaug.learn.trial import Judge, ask, probes
 from palmaug.recipe import recipes
 
-PALMS, HELD_OUT_PHOTOS, TEST_IMAGES = 100, 3, 2000
-SPLIT = "worth"
-TESTS = {  # as families of `paper`
-    "upright": ["original"],
-    "turned": ["rotation_lossless", "rotation_loss"],
-    "noisy": ["gaussian", "salt_pepper"],
-}
-PARTS = {"new photos": "val", "new session": "test"}
-RECIPES = {"originals": "#999999", "paper": "#E69F00", "robust": "#0072B2"}
-MODELS = {
-    "cnn": {"images": 500_000},
-    # The one form that takes every variant. Its ridge is fixed, as `val` is a test here.
-    "ar-elm": {"variants": True, "classifier": "hidden", "units": 1000, "ridge": 0.1},
-    "compact": {"images": 50_000},
-}
-# With its line match `compact` makes too few errors on 100 palms to tell recipes apart.
-LEAVE_OUT_MODELS = {"compact": {"images": 30_000, "shortlist": 0}, "cnn": {"images": 150_000}}
-SEEDS = 3  # of the whole recipe, to show how much is chance
+IMAGES = 150_000
+TESTS = "Tongji 301–600", "CASIA"
 
 
-def accuracies(work, name, model, recipe, parts, seed=0, **settings):
-    """Train, then the accuracy in % on each test of each part."""
-    run = train(work / "set", model, work / name, SPLIT, recipe, seed=seed, **settings)
-    judge, found = Judge(run.model().scores, np.arange(PALMS)), []
-    for part in parts:
-        for families in TESTS.values():
-            data = palmaug.open(work / "set", SPLIT, part, families=families)
-            found.append(100 * ask(judge, data, probes(judge, data, TEST_IMAGES)).hit.mean())
-    return found, run.record.effort.cpu_seconds
+def between(low, high, *shape):
+    return low + (high - low) * torch.rand(*shape)
 
 
-def without(recipe, family):
-    """The same number of variants, with that step left out of every chain."""
-    chains = [
-        structs.replace(chain, steps=tuple(step for step in chain.steps if not step.family.startswith(family)))
-        for chain in recipe.variants
-    ]
-    return structs.replace(recipe, variants=tuple(chains))
+def usual(images):
+    """What one writes by hand: a turn of ±6°, ±8 % of scale and ±5 % of shift, uneven light, and noise."""
+    count = len(images)
+    turn, scale = between(-0.1, 0.1, count), between(0.92, 1.08, count)
+    cos, sin = scale * turn.cos(), scale * turn.sin()
+    linear = torch.stack([cos, -sin, sin, cos], 1).view(count, 2, 2)
+    grid = functional.affine_grid(torch.cat([linear, between(-0.1, 0.1, count, 2, 1)], 2), images.shape, False)
+    moved = functional.grid_sample(images.float(), grid, padding_mode="reflection", align_corners=False)
+    corners = (1 + 0.07 * torch.randn(count, 1, 2, 2)) * between(0.7, 1.3, count, 1, 1, 1)
+    light = functional.interpolate(corners, images.shape[2:], mode="bilinear", align_corners=True)
+    return moved * light + between(0, 3, count, 1, 1, 1) * torch.randn_like(moved)
 
 
-def row(*cells):
-    print("|", " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells), "|", flush=True)
+def trivial(images):
+    from torchvision.transforms import InterpolationMode, TrivialAugmentWide
+
+    augment = TrivialAugmentWide(interpolation=InterpolationMode.BILINEAR)
+    return torch.stack([augment(image) for image in images])
 
 
-def families(work):
-    whole = recipes.load(Path(__file__).with_name("every-family.toml"))
-    names = dict.fromkeys(step.family.partition("_loss")[0] for chain in whole.variants for step in chain.steps)
-    trials = [(f"nothing, seed {seed}", whole, seed) for seed in range(SEEDS)]
-    trials += [(family, without(whole, family), 0) for family in names]
-    trials += [(f"all that robust lacks, seed {seed}", recipes.load("robust"), seed) for seed in range(SEEDS)]
-    row("left out", *(f"{model}, {test}" for model in LEAVE_OUT_MODELS for test in TESTS))
-    for label, variants, seed in trials:
-        found = []
-        for model, settings in LEAVE_OUT_MODELS.items():
-            name = f"{model}-without-{label.replace(', seed ', '-')}"
-            found += accuracies(work, name, model, variants, ["test"], seed, **settings)[0]
-        row(label, *found)
+BY_HAND = {"usual": usual, "trivial": trivial}
 
 
-def compare(work):
-    columns = [f"{part}, {test}" for part in PARTS for test in TESTS]
-    row("model", "recipe", *columns, "CPU seconds")
-    table = {}
-    for model, settings in MODELS.items():
-        for recipe in RECIPES:
-            table[model, recipe], seconds = accuracies(
-                work, f"{model}-{recipe}", model, recipe, PARTS.values(), **settings
-            )
-            row(model, recipe, *table[model, recipe], round(seconds))
-    figure = Figure((10, 5.2), layout="constrained")
-    panels = figure.subplots(len(PARTS), len(TESTS), sharey=True)
-    for column, axes in enumerate(panels.flat):
-        for place, (recipe, colour) in enumerate(RECIPES.items()):
-            heights = [table[model, recipe][column] for model in MODELS]
-            bars = axes.bar(np.arange(len(MODELS)) + 0.29 * (place - 1), heights, 0.27, color=colour, label=recipe)
-            axes.bar_label(bars, fmt="%.0f", fontsize="x-small", padding=1)
-        axes.set(title=columns[column], ylim=(0, 112), yticks=range(0, 101, 25))
-        axes.set_xticks(range(len(MODELS)), MODELS)
+def built(src, out, recipe, **options):
+    if not (out / "manifest.json").exists():
+        palmaug.build(src, out, recipe, lazy=True, check=False, jobs=1, **options)
+    return out
+
+
+def training_set(tongji, work, method, palms):
+    recipe = "originals" if method in BY_HAND else method
+    out = work / f"{Path(recipe).stem}-{palms}"
+    if palms:
+        built(tongji, out, recipe, input="roi", max_palms=palms)
+    elif not (out / "manifest.json").exists():
+        palmaug.synth(recipes.load(recipe).synthetic.palms, out, recipe, jobs=1)
+    return palmaug.open(out)
+
+
+def batches(data, method, seed):
+    for epoch in itertools.count():
+        for images, labels in data.batches(BATCH, seed=seed, epoch=epoch, drop_last=True):
+            pixels = torch.from_numpy(images)[:, None]
+            yield BY_HAND[method](pixels) if method in BY_HAND else pixels, torch.from_numpy(labels)
+
+
+def measure(given):
+    work = given.work
+    tongji = palmaug.open(built(given.tongji, work / "tongji", "originals", input="roi"), palms=range(300, 600))
+    casia = palmaug.open(built(given.casia, work / "casia", "zhou2018"))
+    for seed, palms, method in itertools.product(given.seeds, given.palms, given.methods):
+        result = work / f"{given.network}-{given.images}-{Path(method).stem}-{palms}-{seed}.json"
+        if result.exists():
+            continue
+        data = training_set(given.tongji, work, method, palms)
+        network = train(given.network, batches(data, method, seed), len(data.palms), given.images, seed)
+        figures = [
+            (found.eer, found.tar["1e-4"]) for found in (palmaug.evaluate(network, on=t) for t in (tongji, casia))
+        ]
+        run = given.network, given.images, Path(method).stem, palms
+        result.write_text(json.dumps({"run": run, "figures": figures}), "utf-8")
+
+
+def gather(work):
+    """For each (network, images, method, real palms), an array of (seed, test, EER or TAR)."""
+    runs = defaultdict(list)
+    for path in work.glob("*.json"):
+        result = json.loads(path.read_text("utf-8"))
+        runs[tuple(result["run"])].append(result["figures"])
+    return {run: np.array(runs[run]) for run in sorted(runs)}
+
+
+def print_table(runs):
+    print("| network | images | method | real palms | seeds |", " | ".join(TESTS), "|")
+    print("|---" * (5 + len(TESTS)) + "|")
+    for run, figures in runs.items():
+        cells = [
+            f"{eers.mean():.2f} / {tars.mean():.1f}"
+            + (f" ({eers.min():.2f}–{eers.max():.2f})" if len(eers) > 1 else "")
+            for eers, tars in figures.transpose(1, 2, 0)
+        ]
+        print("|", " | ".join(map(str, [*run, len(figures), *cells])), "|")
+
+
+def plot(runs, file):
+    curves = defaultdict(dict)
+    for (network, images, method, palms), figures in runs.items():
+        if (network, images) == ("plain", IMAGES):
+            curves[method][palms] = figures[:, :, 0].mean(0)
+    counts = sorted({palms for curve in curves.values() for palms in curve})
+    figure = Figure((8, 3.4), layout="constrained")
+    for test, axes in enumerate(figure.subplots(1, len(TESTS), sharey=True)):
+        for method, curve in curves.items():
+            axes.plot(list(curve), [eers[test] for eers in curve.values()], "o-", label=method, clip_on=False)
+        axes.set_xscale("symlog", linthresh=10, linscale=0.5)
+        axes.set(title=f"tested on {TESTS[test]}", xlabel="real Tongji palms in training")
+        axes.set_xticks(counts, map(str, counts))
         axes.spines[["top", "right"]].set_visible(False)
-    figure.supylabel("accuracy, %", fontsize="medium")
-    figure.legend(*axes.get_legend_handles_labels(), title="trained on", loc="outside right center", frameon=False)
-    figure.savefig(work / "augmentation-worth.png", dpi=100)
+        axes.grid(axis="y", alpha=0.3)
+    axes.set_ylim(bottom=0)
+    figure.supylabel("EER, %", fontsize="medium")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figure.savefig(file, dpi=110)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["families", "recipes"])
-    parser.add_argument("src", type=Path)
-    parser.add_argument("work", type=Path)
-    arguments = parser.parse_args()
-    work = arguments.work
-    palmaug.build(arguments.src, work / "set", "paper", input="roi", max_palms=PALMS, lazy=True, jobs=1)
-    palmaug.split(work / "set", protocol="session", name=SPLIT, val=HELD_OUT_PHOTOS)
-    if arguments.what == "families":
-        families(work)
-    else:
-        compare(work)
+    for name in ("tongji", "casia", "work"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--palms", type=int, nargs="+", choices=range(301), metavar="0..300", default=[40])
+    parser.add_argument("--methods", nargs="+", default=["usual", "open-set"])
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0])
+    parser.add_argument("--network", choices=NETWORKS, default="plain")
+    parser.add_argument("--images", type=int, default=IMAGES)
+    given = parser.parse_args()
+    torch.set_flush_denormal(True)  # a loss near 0 gives gradients so small that they slow the processor
+    measure(given)
+    runs = gather(given.work)
+    print_table(runs)
+    plot(runs, given.work / "augmentation-worth.png")
 
 
 if __name__ == "__main__":

@@ -26,11 +26,25 @@ def add_fields(keys: np.ndarray, cells: int, spread: float, out: np.ndarray) -> 
         fill(keys[k], words)
         for at in range(len(knots)):
             knots[at] = (float32(draws[at]) - float32(127.5)) * gain
-        widen(knots, curve, lines)
-        for y in range(size):
-            first, a, b, c = weights_at(curve, y)
-            for x in range(size):
-                out[k, y, x] += a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
+        _add(knots, curve, lines, out[k])
+
+
+@kernel
+def add_lattices(lattices: np.ndarray, out: np.ndarray) -> None:
+    """Add to each square `out[k]` the spline of `lattices[k]`, whose outermost knots lie half a cell outside it."""
+    size, side = out.shape[1], lattices.shape[1]
+    curve, lines = spline(side - 2, size), np.empty((side, size), float32)
+    for k in range(len(out)):
+        _add(lattices[k].ravel(), curve, lines, out[k])
+
+
+@kernel
+def _add(knots: np.ndarray, curve: Spline, lines: np.ndarray, out: np.ndarray) -> None:
+    widen(knots, curve, lines)
+    for y in range(len(out)):
+        first, a, b, c = weights_at(curve, y)
+        for x in range(len(out)):
+            out[y, x] += a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
 
 
 @kernel

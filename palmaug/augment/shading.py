@@ -1,4 +1,4 @@
-"""Shading: smooth patches of light and shadow at random, as a hand's mounds and hollows cast them."""
+"""Shading: smooth shadows at random, as a hand's mounds cast them. It only darkens, so no level is clipped."""
 
 # mypy: disable-error-code="arg-type, assignment, call-overload"
 import numpy as np
@@ -11,7 +11,7 @@ from palmaug.system.jit import kernel
 
 SHARE_BITS = 16
 KNOTS = 9  # a side of the lattice on which the fields are summed, so that a pixel is visited only once
-SPREADS = {1: 0.92, 4: 0.45, 8: 0.22}  # for each number of cells across the lattice; the light's own comes to 1
+SPREADS = {1: 1.0, 4: 0.5, 8: 0.25}  # for each number of cells across the lattice
 
 
 def shading_settings(shade_share: np.ndarray) -> np.ndarray:
@@ -22,8 +22,10 @@ def shading(images: np.ndarray, rows: np.ndarray, shares: np.ndarray, keys: np.n
     patches = np.zeros((len(rows), KNOTS, KNOTS), float32)
     for cells, spread in SPREADS.items():
         add_fields(word(keys, np.array([cells], uint64)), cells, spread, patches)
-    lights = 1 + patches.reshape(-1, KNOTS**2) * (shares[:, None] / (1 << SHARE_BITS)).astype(float32)
-    _multiply(images, rows, lights)
+    patches = patches.reshape(-1, KNOTS**2)
+    patches -= patches.min(axis=1, keepdims=True)
+    depths = (shares[:, None] / (1 << SHARE_BITS)).astype(float32) / patches.max(axis=1, keepdims=True)
+    _multiply(images, rows, 1 - depths * patches)
 
 
 @kernel
@@ -37,5 +39,4 @@ def _multiply(images: np.ndarray, rows: np.ndarray, lights: np.ndarray) -> None:
             first, a, b, c = weights_at(curve, y)
             for x in range(size):
                 light = a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
-                level = int32(float32(image[y, x]) * light + float32(0.5))
-                image[y, x] = min(max(level, int32(0)), int32(255))
+                image[y, x] = int32(float32(image[y, x]) * light + float32(0.5))

@@ -2,72 +2,87 @@
 
 # mypy: disable-error-code="arg-type, assignment, call-overload"
 import numpy as np
-from numpy import float32, uint64
+from numpy import float32, int32, uint64
 
+from palmaug.augment.fields import add_lattices
 from palmaug.synthetic.chance import Chance
-from palmaug.synthetic.skin import SPAN, Skin
+from palmaug.synthetic.relief import draw_relief
+from palmaug.synthetic.skin import Skin
+from palmaug.synthetic.strokes import SPAN
 from palmaug.system.jit import kernel
 
-SHIFT, STRAIN = 0.012, 0.012  # standard deviations: in sides of the ROI, and of each entry of the pose's matrix
-BEND = {2: 0.004}
-FLUSH = {10: 0.007, 24: 0.007}
-LIGHT = {1: 0.04}
-GRAIN = {64: 0.008}
+SHIFT, STRAIN = 0.01, 0.01  # standard deviations: in sides of the ROI, and of each entry of the pose's matrix
+LAMP_SLANT = 0.8  # the standard deviation of the light's direction, across and down
+GROOVE = 0.003  # how deep a crease is, in sides of the ROI, for each share by which it is darker
+# Smooth fields: for each number of cells across the ROI, the standard deviation.
+BEND = {3: 0.005}  # in sides of the ROI
+BLOTCHES = {1: 0.04, 10: 0.012, 24: 0.008, 64: 0.008}  # uneven light, the skin's flush, and the sensor's grain
 
 
 def capture(chance: Chance, skin: Skin, which: np.ndarray, size: int) -> np.ndarray:
-    """The levels, not yet rounded, of a capture of each palm `which[k]` of `skin`."""
-    count = len(which)
+    """(n, size, size) uint8: a capture of each palm `which[k]` of `skin`."""
+    lamps = LAMP_SLANT * chance.normal(2)
+    seen = chance.field(size, BLOTCHES, about=1)
+    add_lattices(draw_relief(chance, skin.courses[which], lamps), seen)
     gains = np.stack([chance.uniform(0.75, 1.25), chance.uniform(0.6, 1.4)], axis=1)
-    lamps = 0.8 * chance.normal(2)
-    shades = _shade(skin.mottle, skin.creases, skin.height, which, gains.astype(float32), lamps.astype(float32))
-    places = ((np.arange(size) + 0.5) / size - 0.5).astype(float32)
-    x, y = places[None, None, :], places[None, :, None]
-    pose = np.eye(2, 3) + chance.normal(2, 3) * (STRAIN, STRAIN, SHIFT)
-    pose[skin.mirrored[which], 0] *= -1
-    across, down = (
-        chance.field(size, BEND) + (row[0] * x + row[2]) + row[1] * y
-        for row in pose.astype(float32).transpose(1, 2, 0).reshape(2, 3, count, 1, 1)
-    )
-    seen = chance.field(size, FLUSH | LIGHT | GRAIN)
-    _add_samples(shades, across, down, seen)
-    dome, level = chance.uniform(0, 0.55, 1, 1).astype(float32), chance.uniform(110, 180, 1, 1).astype(float32)
-    seen *= level - level * dome * (x * x + (y - 0.1) * (y - 0.1))
-    return seen
-
-
-@kernel
-def _shade(
-    mottle: np.ndarray, creases: np.ndarray, height: np.ndarray, which: np.ndarray, gains: np.ndarray, lamps: np.ndarray
-) -> np.ndarray:
-    """The skin's brightness about 1. Slopes that face the lamp are brighter, those of the creases too."""
-    side = mottle.shape[1]
-    shades, surface = np.ones((len(which), side * side), float32), np.empty(side * side, float32)
+    poses = np.eye(2, 3) + chance.normal(2, 3) * (STRAIN, STRAIN, SHIFT)
+    bends = chance.field(size, BEND), chance.field(size, BEND)
+    canvas = np.zeros(skin.mottle.shape[1:], float32)
+    images = np.empty(seen.shape, np.uint8)
+    levels, falloffs = chance.uniform(130, 200), chance.uniform(0, 0.55)
     for k, palm in enumerate(which):
-        tone, lines, mounds = mottle[palm].ravel(), creases[palm].ravel(), height[palm].ravel()
-        for at in range(len(surface)):
-            surface[at] = mounds[at] - float32(0.003) * lines[at]
-        flush, depth, steep = gains[k, 0], gains[k, 1], float32(side / SPAN / 2)
-        sideways, downwards = lamps[k, 0] * steep, lamps[k, 1] * steep
-        shade, tone, lines = shades[k, side:-side], tone[side:], lines[side:]
-        left, right, below = surface[side - 1 :], surface[side + 1 :], surface[2 * side :]
-        for at in range(len(shade)):
-            slope = sideways * (right[at] - left[at]) + downwards * (below[at] - surface[at])
-            shade[at] += flush * tone[at] - depth * lines[at] + slope
-    return shades.reshape(-1, side, side)
+        _light_skin(skin.mottle[palm], skin.creases[palm], gains[k], lamps[k], canvas)
+        _add_samples(canvas, poses[k], bends[0][k], bends[1][k], seen[k])
+        _expose(seen[k], levels[k], falloffs[k], images[k])
+    mirrored = skin.mirrored[which]
+    images[mirrored] = images[mirrored, :, ::-1]
+    return images
 
 
 @kernel
-def _add_samples(shades: np.ndarray, across: np.ndarray, down: np.ndarray, out: np.ndarray) -> None:
-    """Add bilinear samples, taken at places in sides of the ROI from the centre. The outermost pixels have no slope."""
-    side, one = shades.shape[1], uint64(1)
-    scale, centre, first, last = float32(side / SPAN), float32(side / 2 - 0.5), float32(1), float32(side - 2)
-    for k in range(len(out)):
-        shade, xs, ys, seen = shades[k], across[k].ravel(), down[k].ravel(), out[k].ravel()
-        for at in range(len(seen)):
-            x, y = min(max(xs[at] * scale + centre, first), last), min(max(ys[at] * scale + centre, first), last)
-            column, row = np.int32(x), np.int32(y)
-            right, low, i, j = x - float32(column), y - float32(row), uint64(row), uint64(column)
-            top = shade[i, j] + right * (shade[i, j + one] - shade[i, j])
-            bottom = shade[i + one, j] + right * (shade[i + one, j + one] - shade[i + one, j])
-            seen[at] += top + low * (bottom - top)
+def _light_skin(mottle: np.ndarray, creases: np.ndarray, gains: np.ndarray, lamp: np.ndarray, out: np.ndarray) -> None:
+    """The skin's brightness about 0, but for the outermost pixels. A crease is dark, and one of its walls is lit."""
+    side = len(out)
+    flush, depth, steepness = float32(gains[0]), float32(gains[1]), GROOVE * side / SPAN / 2
+    across, down = float32(lamp[0] * steepness), float32(lamp[1] * steepness)
+    shade, tone, above = out.ravel()[side:-side], mottle.ravel()[side:], creases.ravel()
+    left, middle, right, below = above[side - 1 :], above[side:], above[side + 1 :], above[2 * side :]
+    for at in range(len(shade)):
+        slope = across * (left[at] - right[at]) + down * (above[at] - below[at])
+        shade[at] = flush * tone[at] - depth * middle[at] + slope
+
+
+@kernel
+def _add_samples(canvas: np.ndarray, pose: np.ndarray, bend_x: np.ndarray, bend_y: np.ndarray, out: np.ndarray) -> None:
+    """Add bilinear samples of the canvas. `pose` takes a pixel's place, from the centre, to the sample's."""
+    size, side, flat = len(out), len(canvas), canvas.ravel()
+    scale, centre, first, last = float32(side / SPAN), float32((side - 1) / 2), float32(1), float32(side - 2)
+    (a, b, c), (d, e, f), places = pose[0].astype(float32), pose[1].astype(float32), _places(size)
+    cells, rights, lows = np.empty(size, int32), np.empty(size, float32), np.empty(size, float32)
+    for y in range(size):
+        for x in range(size):
+            u = min(max((a * places[x] + b * places[y] + c + bend_x[y, x]) * scale + centre, first), last)
+            v = min(max((d * places[x] + e * places[y] + f + bend_y[y, x]) * scale + centre, first), last)
+            cells[x], rights[x], lows[x] = int32(v) * side + int32(u), u - np.floor(u), v - np.floor(v)
+        for x in range(size):  # a pass of its own, as it alone cannot be vectorised
+            upper, lower, one = uint64(cells[x]), uint64(cells[x] + side), uint64(1)
+            top = flat[upper] + rights[x] * (flat[upper + one] - flat[upper])
+            bottom = flat[lower] + rights[x] * (flat[lower + one] - flat[lower])
+            out[y, x] += top + lows[x] * (bottom - top)
+
+
+@kernel
+def _expose(seen: np.ndarray, level: float, falloff: float, image: np.ndarray) -> None:
+    """Round to grey levels. The light falls off from a little below the centre."""
+    places, curve = _places(len(image)), float32(level * falloff)
+    for y in range(len(image)):
+        middle = float32(level - curve * (places[y] - 0.1) * (places[y] - 0.1))
+        for x in range(len(image)):
+            lit = int32(seen[y, x] * (middle - curve * places[x] * places[x]) + float32(0.5))
+            image[y, x] = min(max(lit, int32(0)), int32(255))
+
+
+@kernel
+def _places(size: int) -> np.ndarray:
+    """Of the pixels of a line, in sides of the ROI from its centre."""
+    return ((np.arange(size) + 0.5) / size - 0.5).astype(float32)

@@ -1,5 +1,7 @@
 """Random draws for many palms at once, each from its own key."""
 
+import math
+
 import numpy as np
 
 from palmaug.augment.fields import add_fields
@@ -17,7 +19,7 @@ class Chance:
         return len(self._keys)
 
     def words(self, *shape: int) -> np.ndarray:
-        start, self._used = self._used, self._used + int(np.prod(shape))
+        start, self._used = self._used, self._used + math.prod(shape)
         counters = np.arange(start, self._used, dtype=np.uint64)
         return word(self._keys[:, None], counters).reshape(len(self), *shape)
 
@@ -27,12 +29,12 @@ class Chance:
     def normal(self, *shape: int) -> np.ndarray:
         return NORMAL[self.words(*shape) >> np.uint64(64 - NORMAL_BITS)] / NORMAL_UNIT
 
-    def field(self, side: int, spreads: dict[int, float]) -> np.ndarray:
+    def field(self, side: int, spreads: dict[int, float], about: float = 0) -> np.ndarray:
         """Sums of smooth fields, `side` pixels square: for each number of cells across, its standard deviation.
 
         Cells smaller than a pixel would average out, and are left out.
         """
-        total = np.zeros((len(self), side, side), np.float32)
+        total = np.full((len(self), side, side), about, np.float32)
         for cells, spread in spreads.items():
             keys = self.words()
             if cells <= side:

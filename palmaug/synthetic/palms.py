@@ -24,8 +24,7 @@ def draw_palms(seed: int, palms: np.ndarray, samples: np.ndarray, size: int) -> 
     for start in range(0, len(images), step):
         batch = slice(start, start + step)
         keys, which = np.unique(palm_keys[batch], return_inverse=True)
-        levels = capture(Chance(capture_keys[batch]), draw_skin(Chance(keys), drawn * 3 // 2), which, drawn)
-        pixels = np.clip(levels + 0.5, 0, 255).astype(np.uint8)
+        pixels = capture(Chance(capture_keys[batch]), draw_skin(Chance(keys), drawn * 3 // 2), which, drawn)
         images[batch] = pixels if factor == 1 else _averaged(pixels, factor)
     return images
 
