@@ -19,7 +19,7 @@ def evaluate(
     ] = None,
     on: Annotated[Path | None, Option(metavar="SET", help="Test on this set, instead of a run's own split.")] = None,
     split: Annotated[str | None, Option(metavar="NAME", help="A split of --on.  [default: the whole set]")] = None,
-    part: Annotated[str, Option(metavar="test|val", help="Use val to compare settings.")] = "test",
+    part: Annotated[str | None, Option(metavar="test|val", help="Use val to compare settings.")] = None,
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="Test on this recipe's variants instead.")] = None,
     set: Annotated[Path | None, Option(metavar="DIR", help="Where the run's set is now, if it has moved.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Test N random images, and every original.")] = None,
@@ -54,7 +54,7 @@ def evaluate(
     else:
         together = [tables.table(results).rstrip()] if len(results) > 1 else []
         print(printable("\n\n".join([*map(report.describe, results), *together])))
-    written = [report.save(each, file_name(each, on is None, recipe is None)) for each in results if each.run]
+    written = [report.save(each, file_name(each, on is None, recipe is None, pairs)) for each in results if each.run]
     if written and not plot:
         plot = written[0].with_name("compare.png") if len(results) > 1 else written[0].with_suffix(".png")
     if table:
@@ -162,14 +162,15 @@ def reproduce(
     ] = 1.0,
     input: Annotated[str | None, Option(metavar="raw|roi", help="As for build.")] = None,
     layout: Annotated[str | None, Option(metavar="NAME", help="As for build.")] = None,
+    pattern: Annotated[str | None, Option(metavar="TEXT", help="As for build.")] = None,
     labels: Annotated[Path | None, Option(metavar="CSV", help="As for build.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only say what would run.")] = False,
 ) -> None:
     """Go from photos to a report with a paper's tables beside ours."""
     from palmaug.papers.reproduction import REPORT
 
-    options: dict[str, Any] = {"input": input, "layout": layout, "labels": labels, "dry_run": dry_run}
-    options |= {"palms": palms, "repeats": repeats, "effort": effort}
+    options: dict[str, Any] = {"input": input, "layout": layout, "pattern": pattern, "labels": labels}
+    options |= {"palms": palms, "repeats": repeats, "effort": effort, "dry_run": dry_run}
     with bars() as progress:
         report = palmaug.reproduce(paper, src, out, table, announce=say, progress=progress, **options)
     if not dry_run:

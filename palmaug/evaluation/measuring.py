@@ -28,7 +28,7 @@ MAX_VARIANT_PAIRS, MAX_PAIRED_VARIANTS = 100_000_000, 100_000
 class Options(msgspec.Struct, frozen=True):
     """Those of `palmaug.evaluate`."""
 
-    part: Literal["val", "test"]
+    part: Literal["val", "test"] | None
     sample: Count | None
     zhou: bool | None
     border: Border
@@ -73,7 +73,7 @@ def measure(
         set=str(data.path.resolve()),
         split=(recogniser.training and recogniser.training.own_split) or (split.name if split else None),
         protocol=trial.protocol,
-        part=(data.part or options.part) if split else None,
+        part=(data.part or options.part or "test") if split else None,
         recipe=recipe,
         **statements(trial, recogniser.training),
         palms=len(np.unique(ranks.probes.palms)),

@@ -55,7 +55,7 @@ def of_function(function: Callable[[Any], Any], transform: Callable[[Any], Any] 
     def embed(images: Images) -> np.ndarray:
         pixels = images.pixels()
         with torch.no_grad() if torch else contextlib.nullcontext():
-            output = _forward(torch, function, pixels, transform) if is_module else function(pixels)
+            output = _forward(torch, function, pixels, transform) if is_module else _call(function, pixels)
         vectors = unit_vectors(_as_array(output, name), len(images), name)
         lengths.add(vectors.shape[1])
         if len(lengths) > 1:
@@ -87,6 +87,14 @@ def scaled(images: np.ndarray, size: int) -> np.ndarray:
     from palmaug.roi.geometry import whole
 
     return np.stack([cut(image, whole(*image.shape[:2]), size) for image in images])
+
+
+def _call(function: Callable[[Any], Any], pixels: np.ndarray) -> Any:
+    try:
+        return function(pixels)
+    except Exception as error:
+        error.add_note(f"palmaug.evaluate gave it NumPy images of uint8 {pixels.shape}; only a module gets tensors")
+        raise
 
 
 def _forward(torch: Any, module: Any, pixels: np.ndarray, transform: Callable[[Any], Any] | None) -> Any:

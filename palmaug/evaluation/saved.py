@@ -40,13 +40,14 @@ def save(result: Evaluation, name: str = PLAIN) -> Path:
     return path
 
 
-def file_name(result: Evaluation, own_set: bool, own_recipe: bool) -> str:
+def file_name(result: Evaluation, own_set: bool, own_recipe: bool, pairs: bool) -> str:
     """`eval` for the plain evaluation; any other is kept beside it. Two sets may have one name, hence the digest."""
     words = [
         *([] if own_set else ["on", Path(result.set).name, result.split, result.group[:6]]),
         None if own_recipe else result.recipe,
         "val" if result.part == "val" else None,
         "sample" if result.sampled_from else None,
+        None if pairs else "no-pairs",
     ]
     return "-".join([PLAIN, *(re.sub(r"[^A-Za-z0-9_-]", "_", word[:NAME_CHARACTERS]) for word in words if word)])
 

@@ -1,55 +1,70 @@
 """What a result must say about itself: its scenario, its overlap with training, and its caveats."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from palmaug.errors import counted
-from palmaug.evaluation.trained import Training, trained_among
+from palmaug.evaluation.trained import Shared, Training, trained_among
 from palmaug.evaluation.trials import DISJOINT_PALMS, WHOLE_SET, Trial
 from palmaug.splits.overlap import overlap
 
 
 def statements(trial: Trial, training: Training | None) -> dict[str, Any]:
     """These fields of an `Evaluation`. `training` is None for a model that palmaug did not train."""
-    manifest, split = trial.data.manifest, trial.data.split
-    tested = [manifest.sources[photo] for photo in trial.tested.sources]
-    palms = len(np.unique(trial.tested.palms))
-    trained_photos = trained_palms = None
-    has_split = trial.protocol != WHOLE_SET and trial.data.part != "train"
-    caveats = [overlap(manifest, split, trial.data.part or "test").caveat] if split and has_split else []
+    sources, shared = trial.data.manifest.sources, None
     if training and training.photos is not None:
-        trained_photos, trained_palms = trained_among(tested, manifest.sources, training.photos)
-        expected = training.own_split and trial.protocol not in DISJOINT_PALMS and not trained_photos
-        if trained_palms and not expected and not (training.own_split and trial.protocol == "paper"):
-            caveats.append(
-                f"the run was trained on {trained_palms:,} of the {palms:,} tested palms, "
-                f"and on {trained_photos:,} of the {len(tested):,} tested photos"
-            )
-    elif training:
-        caveats.append("the run's own set is gone, so its overlap with these photos is unknown; give it with --set")
-    elif trial.data.part == "train":
-        caveats.append("these are the split's training photos")
-
-    if absent := manifest.absent:
-        caveats.append(f"this copy of the set lacks {counted(absent, 'photo')}, so the result is not the whole set's")
-    if training and training.absent and training.fingerprint != manifest.fingerprint:
-        caveats.append(f"the run was trained on a copy of its set that lacked {counted(training.absent, 'photo')}")
-    if tested[0].synthetic:
-        caveats.append("the tested palms are generated, so the result says nothing about real palms")
+        shared = trained_among([sources[photo] for photo in trial.tested.sources], sources, training.photos)
+    caveats = [*_about_the_data(trial), *(_about_the_run(trial, training, shared) if training else [])]
     return {
-        "scenario": _scenario(trial, training, palms, trained_palms),
-        "trained_photos": trained_photos,
-        "trained_palms": trained_palms,
-        "caveat": "; ".join(filter(None, caveats)) or None,
+        "scenario": _scenario(trial, training, shared),
+        "trained_photos": shared.photos if shared else None,
+        "trained_palms": shared.palms if shared else None,
+        "caveat": "; ".join(caveats) or None,
     }
 
 
-def _scenario(trial: Trial, training: Training | None, palms: int, trained_palms: int | None) -> str:
-    if training and not trained_palms and training.fingerprint != trial.data.manifest.fingerprint:
+def _about_the_data(trial: Trial) -> Iterator[str]:
+    manifest, split, part = trial.data.manifest, trial.data.split, trial.data.part
+    if part == "train":
+        yield "these are the split's training photos"
+    elif split and trial.protocol != WHOLE_SET and (caveat := overlap(manifest, split, part or "test").caveat):
+        yield caveat
+    if manifest.absent:
+        yield f"this copy of the set lacks {counted(manifest.absent, 'photo')}, so the result is not the whole set's"
+    if manifest.sources[trial.tested.sources[0]].synthetic:
+        yield "the tested palms are generated, so the result says nothing about real palms"
+
+
+def _about_the_run(trial: Trial, training: Training, shared: Shared | None) -> Iterator[str]:
+    if shared is None:
+        yield "the run's own set is gone, so its overlap with these photos is unknown; give it with --set"
+    elif shared.palms and not (training.own_split and _is_meant(shared, trial.protocol)):
+        yield (
+            f"the run was trained on {shared.palms:,} of the {_palms(trial):,} tested palms, "
+            f"and on {shared.photos:,} of the {len(trial.tested):,} tested photos"
+        )
+    if training.absent and training.fingerprint != trial.data.manifest.fingerprint:
+        yield f"the run was trained on a copy of its set that lacked {counted(training.absent, 'photo')}"
+
+
+def _is_meant(shared: Shared, protocol: str) -> bool:
+    """A closed split shares its palms by design, and the paper's has its own caveat."""
+    return protocol == "paper" or (protocol not in DISJOINT_PALMS and not shared.photos)
+
+
+def _scenario(trial: Trial, training: Training | None, shared: Shared | None) -> str:
+    other_set = training and training.fingerprint != trial.data.manifest.fingerprint
+    if other_set and not (shared and shared.database):
         return "across databases"
-    if trained_palms is None:  # then only the split can tell
-        if trial.protocol == WHOLE_SET:
-            return "all pairs"
-        trained_palms = palms if trial.training is None else trial.palms_in_training
-    return {0: "open set", palms: "closed set"}.get(trained_palms, "partly open set")
+    if shared is None and trial.protocol == WHOLE_SET:
+        return "all pairs"
+    trained = shared.palms if shared else trial.palms_in_training
+    if trial.training is None and shared is None:  # the train part itself, or the paper's split
+        return "closed set"
+    return {0: "open set", _palms(trial): "closed set"}.get(trained, "partly open set")
+
+
+def _palms(trial: Trial) -> int:
+    return len(np.unique(trial.tested.palms))

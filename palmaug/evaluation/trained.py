@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from palmaug.sources.source import Source
 
@@ -26,13 +26,20 @@ class Training:
     own_split: str | None  # its name, if the test is on the split that it was trained on
 
 
-def trained_among(tested: Sequence[Source], every: Sequence[Source], known: Sequence[KnownPhoto]) -> tuple[int, int]:
-    """How many of the `tested` photos, and of their palms, were trained on. `every` is all sources of their set."""
+class Shared(NamedTuple):
+    photos: int  # of the tested ones, those that were trained on
+    palms: int  # likewise
+    database: bool  # any palm of their set was trained on, tested or not
+
+
+def trained_among(tested: Sequence[Source], every: Sequence[Source], known: Sequence[KnownPhoto]) -> Shared:
+    """`every` is all sources of the set that the `tested` photos lie in."""
 
     def matching(photos: Sequence[KnownPhoto]) -> list[Source]:
         digests = {digest for photo in photos for digest in (photo.sha256, photo.roi_digest)}
         return [source for source in every if source.sha256 in digests or source.roi_digest in digests]
 
-    photos = {source.copy_of or source.path for source in matching([photo for photo in known if photo.trained])}
-    palms = {source.palm for source in matching(known)} & {source.palm for source in tested}
-    return sum((source.copy_of or source.path) in photos for source in tested), len(palms)
+    originals = {source.copy_of or source.path for source in matching([photo for photo in known if photo.trained])}
+    photos = sum((source.copy_of or source.path) in originals for source in tested)
+    palms = {source.palm for source in matching(known)}
+    return Shared(photos, len(palms & {source.palm for source in tested}), bool(palms))

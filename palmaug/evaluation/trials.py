@@ -21,13 +21,18 @@ WHOLE_SET = "whole set"
 DISJOINT_PALMS = ("subject", "palm")  # the protocols that keep the tested palms out of training
 
 
-def open_tested(on: StrPath | Dataset, split: StrPath | None, part: str, recipe: StrPath | Recipe | None) -> Dataset:
+def open_tested(
+    on: StrPath | Dataset, split: StrPath | None, part: str | None, recipe: StrPath | Recipe | None
+) -> Dataset:
     """The data that `evaluate` is asked to test on."""
     if not isinstance(on, Dataset | str | os.PathLike):
-        raise PalmaugError(f"`on` takes a set's folder or what palmaug.open gives, and not a {type(on).__name__}")
-    changes: dict[str, Any] = {} if split is None else {"split": split, "part": part}
-    if recipe is not None:
-        changes["recipe"] = variants_only(recipe)
+        raise PalmaugError(
+            f"`on` takes one set, and not a {type(on).__name__}; for some of it, give palmaug.open(set, part=, palms=)"
+        )
+    if split is not None:
+        part = part or "test"
+    asked: dict[str, Any] = {"split": split, "part": part, "recipe": recipe and variants_only(recipe)}
+    changes = {name: value for name, value in asked.items() if value is not None}
     return on.reopened(**changes) if isinstance(on, Dataset) else Dataset(on, **changes)
 
 

@@ -31,7 +31,7 @@ def evaluate(
     *,
     on: StrPath | Dataset | None = None,
     split: StrPath | None = None,
-    part: Literal["val", "test"] = "test",
+    part: Literal["val", "test"] | None = None,
     transform: Callable[[Any], Any] | None = None,
     name: str | None = None,
     set: StrPath | None = None,
@@ -53,8 +53,9 @@ def evaluate(
         Test on its variants. Otherwise pairs are of unaugmented ROIs, and with `on` so is rank-1.
     on : path or Dataset, optional
         A set, or any selection from `palmaug.open`. Without it, a run is tested on its own split.
-    split, part : str
-        Test this part ("test" or "val") of this split of the set `on`. `part` also applies to a run's own split.
+    split, part : str, optional
+        With either, test that part ("test" unless given, or "val") of that split ("default" unless given) of `on`.
+        `part` also applies to a run's own split.
     transform : function, optional
         For a module: applied to each image, as by `Loader`, such as `lambda image: image.float() / 255`.
     name : str, optional
@@ -93,7 +94,7 @@ def evaluate(
     data = None if on is None else open_tested(on, split, part, recipe)
     if isinstance(run, Run) or not (callable(run) or _is_vectors(Path(run))):
         run = open_run(run)
-        data = _own_data(run, set, part, recipe) if data is None else data
+        data = _own_data(run, set, part or "test", recipe) if data is None else data
         recogniser = _of_run(run, data, set, own_split=on is None)
     elif data is None:
         raise PalmaugError(NO_SET)

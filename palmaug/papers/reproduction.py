@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -48,6 +49,7 @@ def reproduce(
     *,
     input: Input | None = None,
     layout: str | None = None,
+    pattern: str | None = None,
     labels: StrPath | None = None,
     palms: int | None = None,
     repeats: int | None = None,
@@ -67,7 +69,7 @@ def reproduce(
         The photos, and a folder for the set, the runs and the report.
     tables : list of str or int, optional
         For zhou "headline" or 1 to 10, by default the headline and 6 to 9. For ergen 1 to 3, by default all.
-    input, layout, labels
+    input, layout, pattern, labels
         As for `build`.
     palms, repeats : int, optional
         Use the first so many palms in every table; and so many seeds, or draws of the training photos.
@@ -105,7 +107,8 @@ def reproduce(
 
     with lock_folder(folder):
         report = _earlier(folder, paper)
-        manifest = _build(chosen.recipe(), Path(src), folder / "set", input, layout, labels, progress)
+        naming = {"input": input, "layout": layout, "pattern": pattern, "labels": Path(labels) if labels else None}
+        manifest = _build(chosen.recipe(), Path(src), folder / "set", naming, progress)
         about = f"{len(manifest.palms):,} palms, {len(manifest.photos):,} photos; fingerprint `{manifest.fingerprint}`."
         if report.set != about:  # tables that were measured on other photos must not pass for these
             report = Reproduction(paper, about)
@@ -118,18 +121,15 @@ def reproduce(
     return report
 
 
-def _build(
-    recipe: Recipe, src: Path, out: Path, input: Input | None, layout: str | None, labels: StrPath | None,
-    progress: Progress,
-) -> Manifest:  # fmt: skip
+def _build(recipe: Recipe, src: Path, out: Path, naming: dict[str, Any], progress: Progress) -> Manifest:
     from palmaug.pipeline.building import build  # these load OpenCV and Numba
     from palmaug.sources.survey import survey
 
     if recipe.select.hand:
-        found = survey(src, Select(), input, layout, Path(labels) if labels else None, progress)
+        found = survey(src, Select(), progress=progress, **naming)
         if not any(source.hand == recipe.select.hand for source in found.sources):  # a folder for each palm, say
             recipe = structs.replace(recipe, select=structs.replace(recipe.select, hand=None))
-    build(src, out, recipe, input=input, layout=layout, labels=labels, lazy=True, progress=progress)
+    build(src, out, recipe, lazy=True, progress=progress, **naming)
     return read_manifest(out)
 
 

@@ -127,6 +127,26 @@ def test_overlap_with_training_is_told_from_digests(small_set, drawn_rois, tmp_p
         assert (result.scenario, result.trained_palms, result.trained_photos) == expected
         assert f"on {expected[1]} of the 4 tested palms" in result.caveat if expected[1] else result.caveat is None
         assert result.accuracy >= 75 and any("scaled" in note for note in result.notes) == (size == 48)
+    assert learn.evaluate(run, on=palmaug.open(tmp_path / "0/set", palms=[2, 3])).scenario == "open set"
+
+
+def test_generated_palms_are_left_out_unless_there_are_no_others(drawn_rois, tmp_path):
+    recipe = parse({"roi": {"size": 32}, "select": {"max_palms": 3}, "synthetic": {"palms": 4, "samples": 3}})
+    palmaug.build(drawn_rois, tmp_path / "set", recipe, input="roi", jobs=1)
+    run = learn.train(tmp_path / "set", "compcode", tmp_path / "run")
+    own, whole = learn.evaluate(run), learn.evaluate(run, on=tmp_path / "set")
+    assert (own.gallery_palms, own.pairs, whole.gallery_palms, whole.pairs) == (3, 6 * 15, 3, 24 * 23 // 2)
+    generated = learn.evaluate(run, on=palmaug.open(tmp_path / "set", palms=range(3, 7)))
+    assert generated.pairs == 12 * 11 // 2 and "generated" in generated.caveat and own.caveat is None
+
+
+def test_a_result_on_part_of_a_set_never_passes_for_the_whole_sets(small_set, drawn_rois, tmp_path):
+    src = shutil.copytree(drawn_rois, tmp_path / "src", ignore=shutil.ignore_patterns("palm-1"))
+    palmaug.rebuild(small_set / "manifest.json", src, tmp_path / "part", allow_missing=True, jobs=1)
+    run = learn.train(tmp_path / "part", "compcode", tmp_path / "run")
+    own, on_whole = learn.evaluate(run, zhou=False), learn.evaluate(run, on=small_set, part="test")
+    assert (own.palms, on_whole.palms, on_whole.trained_palms, on_whole.photos) == (7, 8, 7, 16)
+    assert "lacks 8 photos" in palmaug.table(own) and "lacked 8 photos" in on_whole.caveat
 
 
 def test_a_released_run_without_its_set_says_that_the_overlap_is_unknown(request, small_set, tmp_path):
