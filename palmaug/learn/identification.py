@@ -18,21 +18,30 @@ COMPCODE_ROI = Roi(size=128)
 
 
 class Candidate(Struct, frozen=True):
+    """A palm's name and its score. Higher is likelier, on the model's own scale."""
+
     palm: str
-    score: float  # higher is likelier; its scale is the model's own
+    score: float
 
 
 class Identification(Struct, frozen=True):
+    """One photo's `candidates`, the best first; or none, and the reason why it was `refused`."""
+
     photo: str
-    candidates: list[Candidate]  # the best first; none if the photo was refused
-    refused: str | None = None  # why the photo gave no ROI
+    candidates: list[Candidate]
+    refused: str | None = None
 
 
 class Comparison(Struct, frozen=True):
-    score: float  # higher is more alike; its scale is the model's own
+    """Two photos' `score`: higher is more alike, on the model's own scale. `inputs` says if each was a photo or a crop.
+
+    `false_accept_rate` is the per cent of the run's measured `impostor_pairs` that reach this score, or None.
+    """
+
+    score: float
     model: str
-    inputs: list[Input]  # how each photo was taken: as a raw photo, or as a finished crop
-    false_accept_rate: float | None = None  # per cent of the measured impostor pairs reach this score; at least one
+    inputs: list[Input]
+    false_accept_rate: float | None = None
     impostor_pairs: int | None = None
 
 

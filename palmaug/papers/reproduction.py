@@ -23,7 +23,7 @@ FIGURES, REPORT = "report.json", "report.md"
 
 
 class Reproduction(Struct):
-    """`report.json`: every table that has been measured in a folder."""
+    """What `reproduce` gives and keeps in `report.json`: the `paper`, the `set` in words, and the `tables` by name."""
 
     paper: str
     set: str = ""  # in words
