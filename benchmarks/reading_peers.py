@@ -7,6 +7,7 @@ import os
 import cv2
 import h5py
 import numpy as np
+import opencv_steps
 import torch
 
 import palmaug
@@ -45,24 +46,9 @@ def originals(data):
     return data.reopened(families=["original"])[:]
 
 
-def chain_of_each_variant(data, make):
-    """`make` turns the steps of one of the recipe's entries into a function of an image."""
-    chains = [(make(block.steps), block.stop - block.start) for block in blocks(data.recipe.variants)]
-    return [chain for chain, count in chains for _ in range(count)]
-
-
 def opencv_batches(data, size):
-    """The recipe's chains on ROIs in memory. Every matrix and curve is ready made, which favours OpenCV."""
-    from opencv_steps import steps
-
-    (rois, labels), random = originals(data), np.random.default_rng(0)
-    known = steps(rois.shape[1:])
-
-    def functions(chain):
-        names = dict.fromkeys("moves" if isinstance(step, Geometric) else step.family for step in chain)
-        return [known[name] for name in names]
-
-    chains = chain_of_each_variant(data, functions)
+    """The recipe's chains on ROIs in memory."""
+    (rois, labels), chains, random = originals(data), opencv_steps.chains(data.recipe), np.random.default_rng(0)
     while True:
         photos, images = random.integers(len(rois), size=size), np.empty((size, *rois.shape[1:]), np.uint8)
         for k, variant in enumerate(random.integers(len(chains), size=size).tolist()):
@@ -86,6 +72,7 @@ class AlbumentationsImages(torch.utils.data.Dataset):
                 al.RandomGamma((70, 140), p=1),
                 al.Illumination("linear", p=1),
             ],
+            "shading": lambda: [al.Illumination("gaussian", p=1)],
             "frequency": lambda: [al.UnsharpMask((7, 7), (1, 1), threshold=0, p=1)],
             "blur": lambda: [al.GaussianBlur((7, 7), (0.7, 1), p=1)],
             "gaussian": lambda: [al.GaussNoise((2 / 255, 25 / 255), p=1)],
@@ -96,7 +83,10 @@ class AlbumentationsImages(torch.utils.data.Dataset):
             changes = [each for step in chain if not isinstance(step, Geometric) for each in nearest[step.family]()]
             return al.Compose([moves, *changes] if any(isinstance(step, Geometric) for step in chain) else changes)
 
-        (self.rois, self.labels), self.chains = originals(data), chain_of_each_variant(data, composed)
+        self.rois, self.labels = originals(data)
+        self.chains = []
+        for block in blocks(data.recipe.variants):
+            self.chains += [composed(block.steps)] * (block.stop - block.start)
 
     def __len__(self):
         return len(self.rois) * len(self.chains)
