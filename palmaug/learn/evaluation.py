@@ -127,12 +127,15 @@ def _of_run(run: Run, data: Dataset, set: StrPath | None, own_split: bool) -> Re
     from joblib import cpu_count
 
     plan, model = run.plan, run.model()
+    own_set = plan.fingerprint == data.manifest.fingerprint
     try:
-        photos = run.trained_on(set)
-    except PalmaugError:  # a run of format 1 without its set
+        photos = run.trained_on(data.path if own_set else set)
+    except PalmaugError:  # a run of format 1 needs its set for that
+        if set is not None:
+            raise
         photos = None
     matcher = model if isinstance(model, Matcher) else None
-    knows_labels = own_split or (matcher is None and plan.fingerprint == data.manifest.fingerprint)
+    knows_labels = own_split or (own_set and matcher is None)
     return Recogniser(
         name=str(run.folder),
         model=plan.model,

@@ -153,6 +153,7 @@ def test_a_released_run_without_its_set_says_that_the_overlap_is_unknown(request
     run = shutil.copytree(request.config.rootpath / "tests/fixtures/format-1/run-compcode", tmp_path / "run")
     result = learn.evaluate(run, on=small_set)
     assert result.trained_palms is None and "unknown" in result.caveat
+    assert learn.evaluate(run, on=request.config.rootpath / "tests/fixtures/format-1/robust").trained_palms == 2
 
 
 def test_the_papers_split_tests_held_out_images_and_always_says_what_it_measures(small_set, tmp_path):
