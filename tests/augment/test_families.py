@@ -89,6 +89,10 @@ def test_shift_moves_a_lit_pixel_right_and_up():
         ({"family": "scale", "factor": 0.8}, lambda x, y: (x / 0.8, y / 0.8)),
         ({"family": "scale", "factor": 4}, lambda x, y: (x / 4, y / 4)),
         (
+            {"family": "stretch", "aspect_share": 0.2, "shear_share": -0.1},
+            lambda x, y: (0.8 * x + 0.1 * y, 1.2 * y + 0.1 * x),
+        ),
+        (
             {"family": "perspective", "x_tilt": 0.2, "y_tilt": -0.1},
             lambda x, y: np.array([x, y]) / (1 + 0.2 * x / 32 - 0.1 * y / 32),
         ),
@@ -119,6 +123,29 @@ def test_lighting(settings):
     reference = 255 * (texture() / 255) ** gamma * gain * (1 + across * x + down * y)
     entry = {"family": "lighting", "gain": gain, "gamma": gamma, "x_gradient": across, "y_gradient": down}
     assert_rounds(variants_of(texture(), entry)[0], reference, 0.25)
+
+
+def shadows(size, share, count=1):
+    """As shares of the level."""
+    return (
+        variants_of(np.full((size, size), 255, np.uint8), {"family": "shading", "shade_share": [share] * count}) / 255
+    )
+
+
+@pytest.mark.parametrize("share", [0, 0.3, 1])
+def test_shading_only_darkens_and_by_at_most_its_share(share):
+    darkest = shadows(32, share, 200).min(axis=(1, 2))
+    assert darkest.min() >= 1 - share - 0.5 / 255
+    assert np.median(darkest) <= 1 - 0.8 * share
+
+
+def test_shading_multiplies_by_a_light_that_is_the_same_at_any_size():
+    light = shadows(111, 0.8)[0]
+    assert np.abs(np.diff(light, 2)).max() <= 3 / 255
+    assert_rounds(
+        variants_of(texture(37), {"family": "shading", "shade_share": 0.8})[0], texture(37) * light[1::3, 1::3], 0.51
+    )
+    assert np.abs(np.subtract(*shadows(37, 0.8, 2))).max() > 0.1
 
 
 @pytest.mark.parametrize("size", [16, 64])
@@ -175,7 +202,7 @@ def test_the_papers_table():
     assert table(recipes.load("zhou2018").variants) == rows
 
 
-@pytest.mark.parametrize("name", ["paper", "robust"])
+@pytest.mark.parametrize("name", ["paper", "robust", "open-set"])
 def test_any_one_variant_equals_that_of_the_whole_photo(name):
     recipe, rois, keys = recipes.load(name), np.stack([texture(), texture(seed=1)]), np.array([5, 6], np.uint64)
     whole = np.empty((2, recipe.count, 64, 64), np.uint8)
