@@ -5,7 +5,6 @@ import math
 import time
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from palmaug.data.dataset import Batch
+from palmaug.data.batch import Batch
 from palmaug.errors import PalmaugError
 from palmaug.learn.curve import Point, write_curve
 from palmaug.learn.model import Effort, Training
@@ -108,15 +107,11 @@ def _evenly_spaced(steps: int, count: int) -> list[int]:
 
 
 def _batches(training: Training, size: int, weights: Mapping[str, float], state: State) -> Iterator[Batch]:
-    """Epoch after epoch from where `state` stands. Each batch is made while the one before it trains."""
+    """Epoch after epoch from where `state` stands."""
     while True:
-        epoch = training.train.batches(size, seed=training.seed, epoch=state.epoch, start=state.batch, weights=weights)
-        with ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(next, epoch, None)
-            while (batch := coming.result()) is not None:
-                coming = reader.submit(next, epoch, None)
-                state.batch += 1
-                yield batch
+        for batch in training.train.batches(size, True, training.seed, state.epoch, start=state.batch, weights=weights):
+            state.batch += 1
+            yield batch
         if not state.batch:
             raise PalmaugError(f"the weights {weights} leave no image to train on; raise one")
         state.epoch, state.batch = state.epoch + 1, 0

@@ -54,7 +54,7 @@ class Training:
     def draw(self, per_palm: int) -> np.ndarray:
         """The indices in `train` of so many random images of each palm, or of all that it has."""
         shuffled = np.random.default_rng(self.seed).permutation(len(self.train))
-        labels = self.train.index(shuffled)[0]
+        labels = self.train.targets[shuffled]
         by_palm = np.argsort(labels, kind="stable")
         place_in_palm = np.arange(len(labels)) - np.searchsorted(labels[by_palm], labels[by_palm])
         return np.sort(shuffled[by_palm[place_in_palm < per_palm]])

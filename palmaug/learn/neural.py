@@ -10,7 +10,7 @@ import torch
 from msgspec import Meta
 from torch import Tensor, nn
 
-from palmaug.data.dataset import Batch
+from palmaug.data.batch import Batch
 from palmaug.errors import PalmaugError
 from palmaug.learn.loop import seeded, train_loop
 from palmaug.learn.model import Effort, Model, ModelSettings, Training

@@ -1,6 +1,5 @@
 """From a set and a model's name to a run."""
 
-import functools
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,11 +10,12 @@ import numpy as np
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.learn.model import CHUNK, Matcher, Training
+from palmaug.learn.model import Matcher, Model, Training
 from palmaug.learn.registry import model_class, parse_settings
 from palmaug.learn.run import RECORD, PalmCount, Run, RunPlan, digest_of, finish, open_run, run_folder
 from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Recipe, Seed
+from palmaug.splits.overlap import overlap
 from palmaug.splits.split_files import DEFAULT, read_split
 from palmaug.store.manifest import read_manifest
 from palmaug.system.files import StrPath, checked
@@ -23,7 +23,6 @@ from palmaug.system.guards import check_output
 
 VAL_IMAGES = 1000  # that a choice or a point of the learning curve looks at
 VAL_PALMS = 100  # of a val part whose palms must be enrolled
-OPEN_SET = ("subject", "palm")  # the protocols that test on palms which never trained
 
 
 def train(
@@ -68,20 +67,21 @@ def train(
     manifest = read_manifest(set)
     check_output(folder, set=Path(set), photos=manifest.sources)
     parts = read_split(set, manifest, split)
-    if parts.protocol in OPEN_SET and not issubclass(kind, Matcher):
+    if not issubclass(kind, Matcher) and overlap(manifest, parts).open_set:
         raise PalmaugError(
             f"the split {parts.name} tests palms that training never sees, and {model} can only name those that it was "
             "trained on; train a model that enrols new palms, such as compact, or use a photo or session split"
         )
     if recipe is None and parts.protocol != "paper" and kind.RECIPE:  # that protocol splits the set's own variants
-        recipe = "robust" if (folder / RECORD).is_file() and open_run(folder).record.photos is None else kind.RECIPE
+        format_1 = (folder / RECORD).is_file() and open_run(folder).record.format == 1
+        recipe = "robust" if format_1 else kind.RECIPE  # the default of that time, so the same call finds it finished
     generated = {source.label for source in manifest.sources if source.synthetic}
     real = sorted({source.label for source in manifest.sources if source.label is not None} - generated)
     if palms and palms > len(real):
         raise PalmaugError(f"{palms:,} palms were asked for, and the set {set} has {len(real):,}")
     wanted = [*real[:palms], *(generated if kind.USES_GENERATED else ())]
-    part = functools.partial(Dataset, set, split, palms=wanted, recipe=recipe)
-    if not wanted or len(labels := np.unique((data := part("train")).photo_labels)) < 2:
+    data = Dataset(set, split, "train", palms=wanted or None, recipe=recipe, synthetic=kind.USES_GENERATED)
+    if len(labels := np.unique(data.photo_labels)) < 2:
         raise PalmaugError(f"the train part of the split {parts.name} has fewer than two palms that {model} can use")
     named = [label for label in labels.tolist() if label not in generated]
     if not named and not issubclass(kind, Matcher):
@@ -102,7 +102,7 @@ def train(
         palms=[manifest.palms[label] for label in named],
         labels=named,
         generated=len(labels) - len(named),
-        absent=sum(source.status == "absent" for source in manifest.sources),
+        absent=manifest.absent,
     )
     learner = kind(chosen, len(named), data.size, plan.generated)
     with run_folder(folder, plan, parts) as finished:
@@ -110,8 +110,9 @@ def train(
             finished.find_set(set)
             finished.model()
             return finished
-        validate = _validator(part, None if parts.protocol in OPEN_SET else labels)
-        training = Training(data, part("train", families=["original"]), labels, validate, seed, folder, progress)
+        training = Training(
+            data, data.reopened(families=["original"]), labels, _validator(data), seed, folder, progress
+        )
         began, cpu_began = time.perf_counter(), time.process_time()
         effort = learner.fit(training)
         if not effort.seconds:
@@ -120,22 +121,25 @@ def train(
         return finish(folder, data, plan, learner, effort)
 
 
-def _validator(part: Callable[..., Dataset], labels: np.ndarray | None) -> Callable[..., float | None]:
-    """Rank-1 % on a fixed sample of `val`. Without `labels` its palms are new, and each is enrolled from one photo."""
-    plain, every = part("val", families=["original"]), part("val")
+def _validator(train: Dataset) -> Callable[..., float | None]:
+    """Rank-1 % on a fixed sample of `val`. If its palms are new, some are enrolled from their first photos."""
+    every, labels = train.reopened(part="val"), np.unique(train.photo_labels)
+    if new := len(every) > 0 and not np.isin(every.photo_labels, labels).any():
+        labels = np.unique(every.photo_labels)[:VAL_PALMS]
+        every = every.reopened(palms=labels)
+    plain = every.reopened(families=["original"])
+    enrolled = np.unique(plain.photo_labels, return_index=True)[1] if new else []
 
-    def validate(model: Any, originals: bool = False) -> float | None:
-        data, columns, score = plain if originals else every, labels, model.scores
-        indices = np.arange(len(data))
-        if columns is None and len(plain):
-            columns, first = (each[:VAL_PALMS] for each in np.unique(plain.photo_labels, return_index=True))
-            gallery, (own, photos, _) = model.embed(plain.take(first).images), data.index(indices)
-            indices = indices[np.isin(own, columns) & ~np.isin(photos, plain.photos[first])]
-            score = lambda images: model.compare(model.embed(images), gallery)  # noqa: E731
-        if columns is None or not len(indices):
+    def validate(model: Model, originals: bool = False) -> float | None:
+        data = plain if originals else every
+        drawn = np.random.default_rng(0).choice(len(data), min(VAL_IMAGES, len(data)), replace=False)
+        images, truth = data.take(drawn[~np.isin(data.index(drawn)[1], plain.photos[enrolled])])
+        if not len(truth) or (new and not isinstance(model, Matcher)):
             return None
-        indices = np.sort(np.random.default_rng(0).choice(indices, min(VAL_IMAGES, len(indices)), replace=False))
-        batches = map(data.take, np.split(indices, range(CHUNK, len(indices), CHUNK)))
-        return 100 * float(np.concatenate([columns[score(b.images).argmax(1)] == b.labels for b in batches]).mean())
+        if new and isinstance(model, Matcher):
+            scores = model.compare(model.embed(images), model.embed(plain.take(enrolled).images))
+        else:
+            scores = model.scores(images)
+        return 100 * float(np.mean(labels[scores.argmax(1)] == truth))
 
     return validate

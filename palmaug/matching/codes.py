@@ -52,15 +52,20 @@ def least_distances(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.n
     return least
 
 
-def symmetric_similarity(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.ndarray:
-    """`elastic_similarity` of all pairs, the same both ways round: of two codes, the first by value is shifted."""
+def symmetric_similarity(
+    probes: np.ndarray, gallery: np.ndarray, reach: int, wanted: np.ndarray | bool = True
+) -> np.ndarray:
+    """(probes, gallery): the `elastic_similarity` of each `wanted` pair, and 0 for the others.
+
+    That depends a little on which code is shifted, so it is always the one that sorts first.
+    """
     both = np.concatenate([probes, gallery])
     ranks = np.unique(both, axis=0, return_inverse=True)[1].ravel()
     first = ranks[: len(probes), None] <= ranks[len(probes) :]
     probes, gallery = both[: len(probes)], both[len(probes) :]
-    there = elastic_similarity(probes, gallery, np.where(first, np.arange(len(gallery)), -1), reach)
-    back = elastic_similarity(gallery, probes, np.where(first.T, -1, np.arange(len(probes))).copy(), reach)
-    return there + back.T
+    there = np.where(wanted & first, np.arange(len(gallery)), -1)
+    back = np.where((wanted & ~first).T, np.arange(len(probes)), -1).copy()
+    return elastic_similarity(probes, gallery, there, reach) + elastic_similarity(gallery, probes, back, reach).T
 
 
 @kernel

@@ -53,14 +53,14 @@ def test_a_loaded_model_scores_as_the_trained_one(small_set, tmp_path, monkeypat
 
 @pytest.mark.parametrize("model", ["compact", "compcode", "cnn", "ar-elm", "mlbp-lda"])
 def test_training_never_reads_a_test_photo(small_set, tmp_path, monkeypatch, model):
-    seen, read = set(), palmaug.Dataset.read
+    seen, take = set(), palmaug.Dataset.take
 
-    def spy(self, photos, variants):
-        batch = read(self, photos, variants)
+    def spy(self, indices, **options):
+        batch = take(self, indices, **options)
         seen.update(batch.source.tolist())
         return batch
 
-    monkeypatch.setattr(palmaug.Dataset, "read", spy)
+    monkeypatch.setattr(palmaug.Dataset, "take", spy)
     learn.train(
         small_set, model, tmp_path, **({"epochs": 1, "recipe": "originals"} if model in ("cnn", "compact") else {})
     )

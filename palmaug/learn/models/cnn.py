@@ -8,7 +8,7 @@ from msgspec import Meta
 from torch import Tensor, nn
 from torch.nn import functional
 
-from palmaug.data.dataset import Batch
+from palmaug.data.batch import Batch
 from palmaug.learn.model import Effort, Training
 from palmaug.learn.neural import BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
 from palmaug.learn.registry import import_for

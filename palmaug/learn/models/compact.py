@@ -13,7 +13,7 @@ from msgspec import Meta
 from torch import Tensor
 from torch.nn import functional
 
-from palmaug.data.dataset import Batch
+from palmaug.data.batch import Batch
 from palmaug.learn.model import Effort, Matcher, Training, best_by_class
 from palmaug.learn.models.compact_net import DIMENSIONS, CompactNet, Embedder, Format1Net
 from palmaug.learn.neural import Decay, Neural, NeuralSettings
@@ -29,7 +29,8 @@ RESIDUAL_RADIANS = math.radians(6)  # residual rotation in training: two ROIs of
 TRIES, LEAST_CHANCE = 4, 0.01  # `scores` tries so many turns of an image, if each is at least this likely
 REACH_CELLS = 5
 PALM_BONUS = 0.3  # added to the cosine of each palm's nearest ROI, so that a few palms cannot fill the shortlist
-COSINE_SHARE = 0.1  # of a score; the rest is the similarity of the line codes
+COSINE_SHARE, PAIR_COSINE_SHARE = 0.1, 0.05  # in `scores` and in `compare`; the rest is the line codes' similarity
+UNTURNED_COSINE = 0.95  # a ROI whose vector changes less than this by being turned upright was upright already
 
 VIEW = [("vector", np.float32, DIMENSIONS), ("lines", np.uint64, (2 * codes.PLANES, codes.BLOCKS, codes.BLOCKS))]
 TEMPLATE = [*VIEW, ("as_given", VIEW)]  # the ROI at its likeliest turn, and as it came
@@ -61,9 +62,8 @@ class Compact(Neural, Matcher):
             self._lossless[block.start : block.stop] = any(isinstance(step, RotationLossless) for step in block.steps)
         effort = super().fit(training)
         if self.palms:  # The set's own ROIs are what upright means, so the pose network gets no chance to err on them.
-            labels = training.originals.index(np.arange(len(training.originals)))[0]
-            real = np.flatnonzero(training.classes(labels) < self.palms)
-            self.gallery, self.classes = training.collect(self._as_given, training.originals, real)
+            real = training.originals.reopened(synthetic=False, palms=training.labels[: self.palms])
+            self.gallery, self.classes = training.collect(self._as_given, real)
         return effort
 
     def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
@@ -87,8 +87,10 @@ class Compact(Neural, Matcher):
         return loss + functional.cross_entropy(SHARPNESS * (cosines - margins), classes), SHARPNESS * cosines
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        """The better of two matches: both ROIs as they came, and both turned upright."""
-        return np.maximum(self._match(probes, gallery), self._match(probes["as_given"], gallery["as_given"]))
+        """The better of two matches: both ROIs as they came, and, if either seems turned, both turned upright."""
+        as_given = self._match(probes["as_given"], gallery["as_given"], True)
+        turned = _seem_turned(probes)[:, None] | _seem_turned(gallery)
+        return np.maximum(as_given, self._match(probes, gallery, turned), out=as_given, where=turned)
 
     def embedder(self) -> Embedder:
         """The network as an ordinary module on the CPU, without the palms' centres and templates. See `Embedder`."""
@@ -123,12 +125,12 @@ class Compact(Neural, Matcher):
             tries = self.net.cosines(torch.tensor(views["vector"]).to(self.device)).numpy(force=True)[:, : self.palms]
         return best_by_class(tries.T, owners, len(images)).T
 
-    def _match(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+    def _match(self, probes: np.ndarray, gallery: np.ndarray, wanted: np.ndarray | bool) -> np.ndarray:
         cosines = probes["vector"] @ gallery["vector"].T
         if not self.settings.shortlist:
             return cosines
-        lines = codes.symmetric_similarity(probes["lines"], gallery["lines"], REACH_CELLS)
-        return COSINE_SHARE * cosines + (1 - COSINE_SHARE) * lines
+        lines = codes.symmetric_similarity(probes["lines"], gallery["lines"], REACH_CELLS, wanted)
+        return PAIR_COSINE_SHARE * cosines + (1 - PAIR_COSINE_SHARE) * lines
 
     def _search(self, views: np.ndarray) -> np.ndarray:
         """(views, gallery). The vectors pick a shortlist, and lines that are not on it count as unrelated."""
@@ -167,3 +169,7 @@ class Compact(Neural, Matcher):
         views["vector"] = self.net.eval().embed(upright).numpy(force=True)
         views["lines"] = codes.pack(self.net.lines(upright).numpy(force=True))
         return views
+
+
+def _seem_turned(templates: np.ndarray) -> np.ndarray:
+    return (templates["vector"] * templates["as_given"]["vector"]).sum(1) < UNTURNED_COSINE
