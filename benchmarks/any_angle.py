@@ -45,9 +45,8 @@ def main():
         accuracies[degrees] = 100 * np.mean(labels[model.scores(np.stack(crops)).argmax(1)] == data.photo_labels)
         print(f"{degrees:5g}° {accuracies[degrees]:6.2f}", flush=True)
     worst = min(accuracies, key=accuracies.get)
-    print(
-        f"{len(photos)} photos: mean {np.mean([*accuracies.values()]):.2f}, worst {accuracies[worst]:.2f} at {worst:g}°"
-    )
+    mean = np.mean([*accuracies.values()])
+    print(f"{len(photos)} photos: mean {mean:.2f}, worst {accuracies[worst]:.2f} at {worst:g}°")
 
 
 if __name__ == "__main__":

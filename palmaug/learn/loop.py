@@ -16,8 +16,8 @@ from torch.optim import Optimizer
 
 from palmaug.data.batch import Batch
 from palmaug.errors import PalmaugError
-from palmaug.learn.curve import Point, write_curve
-from palmaug.learn.model import Effort, Training
+from palmaug.evaluation.curve import Point, write_curve
+from palmaug.learn.model import Effort, TrainingData
 from palmaug.learn.run import CHECKPOINT
 from palmaug.system.files import write_atomic
 
@@ -56,7 +56,7 @@ def train_loop(
     optimiser: Optimizer,
     loss_of: Callable[[Batch, Tensor], tuple[Tensor, Tensor]],
     validate: Callable[[], float | None],
-    training: Training,
+    training: TrainingData,
     steps: int,
     batch_size: int,
     weights: Mapping[str, float],
@@ -106,7 +106,7 @@ def _evenly_spaced(steps: int, count: int) -> list[int]:
     return sorted({math.ceil(steps * point / count) for point in range(1, count + 1)})
 
 
-def _batches(training: Training, size: int, weights: Mapping[str, float], state: State) -> Iterator[Batch]:
+def _batches(training: TrainingData, size: int, weights: Mapping[str, float], state: State) -> Iterator[Batch]:
     """Epoch after epoch from where `state` stands."""
     while True:
         for batch in training.train.batches(size, True, training.seed, state.epoch, start=state.batch, weights=weights):

@@ -1,7 +1,5 @@
 """What every recogniser offers: fit, scores, save and load."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,6 +12,7 @@ import numpy as np
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.matching.images import grey
+from palmaug.matching.scores import best_by_class, cosines
 from palmaug.progress import Progress
 from palmaug.store.arrays import Arrays
 
@@ -36,7 +35,7 @@ class Effort(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Training:
+class TrainingData:
     """All that a model may learn from. The test part is not here, so no choice can depend on it."""
 
     train: Dataset
@@ -107,10 +106,12 @@ class Model(ABC):
         >>> palmaug.learn.open_run("run").model().scores(palmaug.open("shards").take([0]).images).shape
         (1, 4)
         """
+        if not self.palms:
+            raise PalmaugError("this run knows only generated palms; test it with --on, or enrol people with --gallery")
         return self._in_chunks(self._scores, images)
 
     @abstractmethod
-    def fit(self, training: Training) -> Effort:
+    def fit(self, training: TrainingData) -> Effort:
         """Learn. Times that the result leaves at 0 are measured by the caller."""
 
     @abstractmethod
@@ -161,7 +162,7 @@ class Matcher(Model):
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
         """The similarity (probes, gallery) of two results of `embed`. It is symmetric, and by the pair alone."""
-        return unit(probes) @ unit(gallery).T
+        return cosines(probes, gallery)
 
     @abstractmethod
     def _embed(self, images: np.ndarray) -> np.ndarray:
@@ -169,17 +170,3 @@ class Matcher(Model):
 
     def _scores(self, images: np.ndarray) -> np.ndarray:
         return best_by_class(self.compare(self._embed(images), self.gallery), self.classes, self.palms)
-
-
-def unit(vectors: np.ndarray) -> np.ndarray:
-    """Rows scaled to length 1; a row of zeros stays."""
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.finfo(np.float32).tiny)
-
-
-def best_by_class(similarity: np.ndarray, classes: np.ndarray, palms: int) -> np.ndarray:
-    """(n, palms) from (n, gallery): each palm scores as its most similar template, and -inf if it has none."""
-    order = np.argsort(classes, kind="stable")
-    present, starts = np.unique(classes[order], return_index=True)
-    scores = np.full((len(similarity), palms), -np.inf, np.float32)
-    scores[:, present] = np.maximum.reduceat(similarity[:, order], starts, axis=1)
-    return scores

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from palmaug.data.batch import Batch
 from palmaug.errors import PalmaugError
 from palmaug.learn.loop import seeded, train_loop
-from palmaug.learn.model import Effort, Model, ModelSettings, Training
+from palmaug.learn.model import Effort, Model, ModelSettings, TrainingData
 from palmaug.matching.images import grey
 from palmaug.store.arrays import Arrays, expect
 
@@ -55,7 +55,7 @@ class Neural(Model):
         """A fresh network from float grey levels 0..255, shaped (n, 1, size, size), to a logit for each class."""
 
     @abstractmethod
-    def budget(self, training: Training) -> int:
+    def budget(self, training: TrainingData) -> int:
         """Images to show in all, unless the settings say."""
 
     def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
@@ -68,7 +68,7 @@ class Neural(Model):
         settings = self.settings
         return torch.optim.AdamW(self.net.parameters(), settings.rate, weight_decay=settings.decay, fused=True)
 
-    def fit(self, training: Training) -> Effort:
+    def fit(self, training: TrainingData) -> Effort:
         settings, data = self.settings, training.train
         if settings.device == "cuda" and not torch.cuda.is_available():
             raise PalmaugError("device=cuda, but PyTorch finds no GPU; leave that out, or install its CUDA build")

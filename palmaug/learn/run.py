@@ -1,7 +1,5 @@
 """A run: the folder that holds a trained model and says how it came about."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
@@ -31,7 +29,6 @@ RECORD = "run.json"  # written last, so its presence means that the run is whole
 SPLIT = "split.json"  # a copy, since the original may be a file anywhere, or be made anew
 WEIGHTS = "model.npz"
 CHECKPOINT = "checkpoint.pt"
-CURVE = "curve.csv"
 MAX_PALMS = 100_000
 
 PalmCount = Annotated[int, msgspec.Meta(ge=2, le=MAX_PALMS)]
@@ -79,7 +76,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
 
     format: int
     version: str  # of palmaug
-    set: str  # relative to the run, so that the two can move together
+    set: str  # relative to the run if they share a drive, so that the two can move together
     plan: RunPlan
     effort: Effort
     weights_digest: str
@@ -177,6 +174,8 @@ def run_folder(folder: Path, plan: RunPlan, split: Split) -> Iterator[Run | None
             return
         if (folder / PLAN).is_file():
             _check_same(folder, read_json(folder / PLAN, RunPlan, "run's plan"), plan)
+        else:
+            check_empty(folder)
         write_atomic(folder / PLAN, to_json(plan))
         write_atomic(folder / SPLIT, to_json(split))
         try:
@@ -204,10 +203,11 @@ def _photos_of(data: Dataset, labels: list[int]) -> list[TrainedPhoto]:
 
 
 def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Effort) -> Run:
+    home, set_folder = folder.resolve(), data.path.resolve()
     record = Record(
         format=FORMAT,
         version=VERSION,
-        set=Path(os.path.relpath(data.path.resolve(), folder.resolve())).as_posix(),
+        set=Path(os.path.relpath(set_folder, home) if home.drive == set_folder.drive else set_folder).as_posix(),
         plan=plan,
         effort=effort,
         weights_digest=write_arrays(folder / WEIGHTS, model.save()),
@@ -227,6 +227,3 @@ def _check_same(folder: Path, held: RunPlan, asked: RunPlan) -> None:
             f"{folder} holds a run with another {keys[0]} ({old.get(keys[0])!r:.60}, not {new[keys[0]]!r:.60}); "
             "give --out a new folder, or delete that one"
         )
-
-
-Plan = RunPlan

@@ -10,7 +10,7 @@ import numpy as np
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.learn.model import Matcher, Model, Training
+from palmaug.learn.model import Matcher, Model, TrainingData
 from palmaug.learn.registry import model_class, parse_settings
 from palmaug.learn.run import RECORD, PalmCount, Run, RunPlan, digest_of, finish, open_run, run_folder
 from palmaug.progress import Progress, silent
@@ -110,9 +110,8 @@ def train(
             finished.find_set(set)
             finished.model()
             return finished
-        training = Training(
-            data, data.reopened(families=["original"]), labels, _validator(data), seed, folder, progress
-        )
+        originals = data.reopened(families=["original"])
+        training = TrainingData(data, originals, labels, _validator(data), seed, folder, progress)
         began, cpu_began = time.perf_counter(), time.process_time()
         effort = learner.fit(training)
         if not effort.seconds:

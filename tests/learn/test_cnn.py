@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from palmaug import PalmaugError, learn
-from palmaug.learn.curve import read_curve
+from palmaug.evaluation.curve import read_curve
 from palmaug.learn.models.cnn import Cnn, CnnSettings, PooledConv
 
 SMALL_VNN = {"images": 400, "batch": 20, "units": 8, "dropout": 0.5, "checkpoint_seconds": 0}

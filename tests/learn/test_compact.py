@@ -153,3 +153,11 @@ def test_it_has_under_two_million_weights():
 def test_robust_is_no_larger_than_paper():
     robust, paper = map(recipes.load, ["robust", "paper"])
     assert robust.count <= paper.count and robust.roi == paper.roi
+
+
+def test_compare_matches_a_turned_roi_and_needs_no_right_turn_for_upright_ones(run, shards):
+    model, data = run.model(), palmaug.open(shards, part="test", families=["original"])
+    images, same = data[:].images, data.targets[:, None] == data.targets
+    upright, turned, mirrored = map(model.embed, (images, np.rot90(images, 1, (1, 2)), images[:, ::-1]))
+    for scores in (model.compare(turned, upright), model.compare(mirrored, mirrored)):
+        assert scores[same].min() > scores[~same].max()

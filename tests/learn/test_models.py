@@ -5,8 +5,8 @@ import pytest
 
 import palmaug
 from palmaug import PalmaugError, learn
-from palmaug.learn.curve import read_curve
-from palmaug.learn.model import Matcher, Training
+from palmaug.evaluation.curve import read_curve
+from palmaug.learn.model import Matcher, TrainingData
 from palmaug.learn.registry import model_class
 
 MODELS = [
@@ -144,7 +144,7 @@ def test_a_pair_scores_the_same_alone_among_others_and_both_ways_round(model, im
 @pytest.mark.parametrize(("per_palm", "expected"), [(1, 1), (4, 4), (99, 35)])
 def test_per_palm_draws_so_many_different_images_of_each_palm(small_set, per_palm, expected):
     data = palmaug.open(small_set, part="train")
-    drawn, other = (Training(data, data, np.arange(8), None, seed, None, None).draw(per_palm) for seed in (0, 1))
+    drawn, other = (TrainingData(data, data, np.arange(8), None, seed, None, None).draw(per_palm) for seed in (0, 1))
     assert np.bincount(data.index(np.unique(drawn))[0]).tolist() == [expected] * 8
     assert np.array_equal(drawn, other) == (per_palm == 99)
 

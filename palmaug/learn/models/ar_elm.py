@@ -9,7 +9,8 @@ from msgspec import Meta
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.learn.model import CHUNK, Effort, Matcher, ModelSettings, Training, best_by_class
+from palmaug.learn.model import CHUNK, Effort, Matcher, ModelSettings, TrainingData
+from palmaug.matching.scores import best_by_class
 from palmaug.matching.spectrum import Part, ar_features
 from palmaug.store.arrays import Arrays, expect, expect_classes
 
@@ -45,7 +46,7 @@ class ArElm(Matcher):
         self.streams = settings.classifier in ("linear", "hidden")
         self.learnt: Arrays = {}
 
-    def fit(self, training: Training) -> Effort:
+    def fit(self, training: TrainingData) -> Effort:
         settings, learnt = self.settings, self.learnt
         data = training.train if settings.variants else training.originals
         self._check_memory(len(data))
@@ -121,7 +122,7 @@ class ArElm(Matcher):
     def _one_hot(self, classes: np.ndarray) -> np.ndarray:
         return (classes[:, None] == np.arange(self.palms)).astype(float)
 
-    def _normal_equations(self, training: Training, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
+    def _normal_equations(self, training: TrainingData, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         width = self.settings.units if self.settings.classifier == "hidden" else self.settings.order
         matrix, targets = np.zeros((width, width)), np.zeros((width, self.palms))
         for images, classes in training.chunks(data):
@@ -130,7 +131,7 @@ class ArElm(Matcher):
             np.add.at(targets.T, classes, layer)
         return matrix, targets
 
-    def _solve(self, training: Training, matrix: np.ndarray, targets: np.ndarray) -> float:
+    def _solve(self, training: TrainingData, matrix: np.ndarray, targets: np.ndarray) -> float:
         """Set the output weights by regularised least squares, and return the ridge."""
         best = None
         for ridge in (self.settings.ridge,) if self.settings.ridge else RIDGES:

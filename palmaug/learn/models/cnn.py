@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from palmaug.data.batch import Batch
-from palmaug.learn.model import Effort, Training
+from palmaug.learn.model import Effort, TrainingData
 from palmaug.learn.neural import BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
 from palmaug.learn.registry import import_for
 
@@ -43,10 +43,10 @@ class Cnn(Neural):
             maps, side = kernels, (side - TAPS + 1) // 2
         return nn.Sequential(*layers, nn.Flatten(), nn.Linear(maps * side * side, self.palms + self.generated))
 
-    def budget(self, training: Training) -> int:
+    def budget(self, training: TrainingData) -> int:
         return default_images(len(training.train))
 
-    def fit(self, training: Training) -> Effort:
+    def fit(self, training: TrainingData) -> Effort:
         self._gaussian = np.array([each.family == "gaussian" for each in training.train.variants], np.float32)
         return super().fit(training)
 

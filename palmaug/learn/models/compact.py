@@ -14,10 +14,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from palmaug.data.batch import Batch
-from palmaug.learn.model import Effort, Matcher, Training, best_by_class
+from palmaug.learn.model import Effort, Matcher, TrainingData
 from palmaug.learn.models.compact_net import DIMENSIONS, CompactNet, Embedder, Format1Net
 from palmaug.learn.neural import Decay, Neural, NeuralSettings
 from palmaug.matching import codes
+from palmaug.matching.scores import best_by_class
 from palmaug.recipe.families import RotationLossless
 from palmaug.recipe.variants import blocks
 from palmaug.store.arrays import Arrays, expect, expect_classes
@@ -53,10 +54,10 @@ class Compact(Neural, Matcher):
     def network(self) -> CompactNet:
         return self._kind(self.size, self.palms + self.generated)
 
-    def budget(self, training: Training) -> int:
+    def budget(self, training: TrainingData) -> int:
         return min(LEAST_IMAGES + IMAGES_A_PALM * len(training.labels), MOST_IMAGES)
 
-    def fit(self, training: Training) -> Effort:
+    def fit(self, training: TrainingData) -> Effort:
         self._train, self._lossless = training.train, np.zeros(len(training.train.variants), bool)
         for block in blocks(training.train.recipe.variants):
             self._lossless[block.start : block.stop] = any(isinstance(step, RotationLossless) for step in block.steps)

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from palmaug.learn.model import Effort, Matcher, ModelSettings, Training
+from palmaug.learn.model import Effort, Matcher, ModelSettings, TrainingData
 from palmaug.matching import competitive
 from palmaug.matching.codes import BLOCKS, PLANES
 from palmaug.store.arrays import Arrays, expect, expect_classes
@@ -20,7 +20,7 @@ class CompCode(Matcher):
 
     Settings = CompCodeSettings
 
-    def fit(self, training: Training) -> Effort:
+    def fit(self, training: TrainingData) -> Effort:
         self.gallery, self.classes = training.collect(self._embed, training.originals)
         return Effort(images=len(self.gallery))
 

@@ -9,7 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from palmaug.errors import PalmaugError
-from palmaug.learn.model import Effort, Matcher, ModelSettings, Training
+from palmaug.learn.model import Effort, Matcher, ModelSettings, TrainingData
 from palmaug.matching import textures
 from palmaug.store.arrays import Arrays, expect, expect_classes
 
@@ -29,7 +29,7 @@ class Subspace(Matcher):
     @abstractmethod
     def features(self, images: np.ndarray) -> np.ndarray: ...
 
-    def fit(self, training: Training) -> Effort:
+    def fit(self, training: TrainingData) -> Effort:
         per_palm = self.settings.per_palm
         data = training.train if per_palm else training.originals
         count = min(per_palm * self.palms, len(data)) if per_palm else len(data)

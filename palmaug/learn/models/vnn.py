@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from torch import nn
 
-from palmaug.learn.model import Training
+from palmaug.learn.model import TrainingData
 from palmaug.learn.neural import BatchSize, Centre, Neural, NeuralSettings, Rate
 
 IMAGES = 100_000
@@ -36,5 +36,5 @@ class Vnn(Neural):
             nn.Linear(settings.units, self.palms + self.generated),
         )
 
-    def budget(self, training: Training) -> int:
+    def budget(self, training: TrainingData) -> int:
         return IMAGES

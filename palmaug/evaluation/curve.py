@@ -1,4 +1,4 @@
-"""The learning curve, as `curve.csv`."""
+"""The learning curve of a network, as a file in its run."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -6,9 +6,9 @@ from typing import NamedTuple
 import msgspec
 
 from palmaug.errors import PalmaugError
-from palmaug.learn.run import CURVE
 from palmaug.system.files import read_text, write_atomic
 
+CURVE = "curve.csv"
 DECIMALS = 8
 MAX_BYTES = 1 << 20
 
