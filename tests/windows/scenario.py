@@ -45,7 +45,9 @@ def pixels(batches):
 
 def killed_build(*arguments, out):
     """Kill a build as soon as it has begun. Its output closes only when its workers are gone too."""
-    process = subprocess.Popen([*PALMAUG, "build", *arguments, "--out", out], stdout=subprocess.PIPE)
+    process = subprocess.Popen(
+        [*PALMAUG, "build", *arguments, "--out", out], stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
     while process.poll() is None and not any(out.glob("*shard*")):
         time.sleep(0.01)
     process.kill()
