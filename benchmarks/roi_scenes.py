@@ -1,22 +1,27 @@
 """Scenes for roi_pasted.py: hands cut out of photos with a plain background, and backgrounds to paste them on."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
 import cv2
 import numpy as np
 import skimage.data
+from PIL import Image
 
+from palmaug.errors import PhotoRefused
+from palmaug.roi.finders import find
 from palmaug.roi.geometry import Valleys
-from palmaug.roi.outline.search import best_fit, find_valleys, working_picture
+from palmaug.roi.outline.search import best_fit, working_picture
 
-PHOTOGRAPHS = (
-    "astronaut.png brick.png camera.png chelsea.png coffee.png coins.png grass.png gravel.png ihc.png "
-    "motorcycle_left.png page.png retina.jpg rocket.jpg"
-).split()  # those that come with scikit-image
+PHOTOGRAPHS = (  # those that come with scikit-image
+    "astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png", "grass.png", "gravel.png",
+    "ihc.png", "motorcycle_left.png", "page.png", "retina.jpg", "rocket.jpg",
+)  # fmt: skip
 SKIN_TONES = np.array([(236, 188, 170), (220, 165, 130), (198, 140, 110), (170, 115, 80), (130, 85, 60)])
 WOODS = np.array([(205, 160, 110), (170, 110, 60), (125, 70, 40), (215, 185, 150), (150, 80, 50)])
 LONG_SIDE = 800  # pixels, of a scene and of a cut-out
+AGREEMENT = 0.1  # valley distances
 SCALES = 0.1, 0.26  # the valley distance, as a share of the scene's shorter side
 
 
@@ -28,14 +33,18 @@ class Cutout:
 
 
 def cut_out(photo: np.ndarray) -> Cutout:
-    """The hand by the silhouette that `outline` chose. Its valleys there are the truth. Raises PhotoRefused."""
+    """The hand, by `outline`'s silhouette. Its valleys are the truth; raises PhotoRefused unless both finders agree."""
     scale = LONG_SIDE / max(photo.shape)
     photo = cv2.resize(photo, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    valleys, second = find(photo, "outline"), find(photo, "landmarks")
+    apart = max(math.dist(valleys.left, second.left), math.dist(valleys.right, second.right))
+    if apart > AGREEMENT * math.dist(valleys.left, valleys.right):
+        raise PhotoRefused("doubtful: the two finders disagree")
     silhouette = best_fit(working_picture(photo)).silhouette
     _, parts = cv2.connectedComponents(silhouette.mask)
     hand = parts == parts[int(silhouette.centre.imag), int(silhouette.centre.real)]
     mask = cv2.resize(cv2.GaussianBlur(hand * np.uint8(255), (3, 3), 0), photo.shape[1::-1])
-    return Cutout(photo, ((mask - 128.0) * 3).clip(0, 255).astype(np.uint8), find_valleys(photo))
+    return Cutout(photo, ((mask - 128.0) * 3).clip(0, 255).astype(np.uint8), valleys)
 
 
 def paste(hand: Cutout, ground: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, Valleys]:
@@ -83,7 +92,7 @@ def _noise(rng: np.random.Generator, rows: int, columns: int) -> np.ndarray:
 
 
 def _photograph(rng: np.random.Generator) -> np.ndarray:
-    picture = cv2.imread(str(Path(skimage.data.data_dir) / rng.choice(PHOTOGRAPHS)))[..., ::-1]
+    picture = np.asarray(Image.open(Path(skimage.data.data_dir) / rng.choice(PHOTOGRAPHS)).convert("RGB"))
     return cv2.resize(picture, None, fx=480 / len(picture), fy=480 / len(picture), interpolation=cv2.INTER_AREA)
 
 

@@ -1,6 +1,6 @@
 """Time the valley search, and check that turning, mirroring or resizing a photo leaves its ROI in place.
 
-python benchmarks/roi_search.py PHOTOS [--sample 500]
+python benchmarks/roi_search.py PHOTOS [--finder outline] [--sample 500] [--time-only]
 """
 
 import argparse
@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from palmaug.errors import PhotoRefused
+from palmaug.roi.finders import Finder, find, prepare
 from palmaug.roi.geometry import below, corners
-from palmaug.roi.outline.search import find_valleys
 from palmaug.sources.decode import decode
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
@@ -20,9 +20,14 @@ OFFSET, SIDE = 0.2, 1.2  # the default ROI, in valley distances
 SAME_REGION = 0.85  # intersection over union
 
 
-def region(photo: np.ndarray) -> np.ndarray | None:
+def spread_sample(folder: Path, count: int) -> list[Path]:
+    paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    return paths[:: max(1, len(paths) // count)][:count]
+
+
+def region(photo: np.ndarray, finder: Finder) -> np.ndarray | None:
     try:
-        return np.array(corners(below(find_valleys(photo), OFFSET, SIDE)), np.float32)
+        return np.array(corners(below(find(photo, finder), OFFSET, SIDE)), np.float32)
     except PhotoRefused:
         return None
 
@@ -44,24 +49,26 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--sample", type=int, default=500, help="photos, spread evenly over the folder")
+    parser.add_argument("--finder", choices=["outline", "landmarks"], default="outline")
+    parser.add_argument("--time-only", action="store_true", help="leave the photos unchanged")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
-    paths = sorted(path for path in arguments.photos.rglob("*") if path.suffix.lower() in SUFFIXES)
-    paths = paths[:: max(1, len(paths) // arguments.sample)][: arguments.sample]
+    paths, finder = spread_sample(arguments.photos, arguments.sample), arguments.finder
+    prepare(finder)
     rng = np.random.default_rng(0)
     seconds, overlaps = [], {}
     for path in paths:
         photo = decode(path.read_bytes())
         start = time.process_time()
-        original = region(photo)
+        original = region(photo, finder)
         seconds.append(time.process_time() - start)
-        if original is None:
+        if original is None or arguments.time_only:
             continue
         turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360), 1)[:, :2]
         changes = {"turned": turn, "mirrored": np.diag([-1.0, 1]), "halved": np.eye(2) / 2, "tripled": np.eye(2) * 3}
         for name, linear in changes.items():
             other, back = changed(photo, linear)
-            found = region(other)
+            found = region(other, finder)
             score = 0 if found is None else overlap(original, cv2.transform(found[None], back)[0])
             overlaps.setdefault(name, []).append(score)
     mean, median = 1000 * np.mean(seconds), 1000 * np.median(seconds)

@@ -25,8 +25,8 @@ def error(left, right, true):
 
 
 def on_wood(photo):
-    grain = 0.75 + 0.2 * np.sin(np.arange(photo.shape[1]) / 3 + 4 * np.sin(np.arange(len(photo)) / 60)[:, None])
-    scene = np.where(photo[..., None] > 70, photo[..., None] * SKIN, grain[..., None] * (130, 85, 50))
+    grain = 0.75 + 0.1 * np.sin(np.arange(photo.shape[1]) / 3 + 4 * np.sin(np.arange(len(photo)) / 60)[:, None])
+    scene = np.where(photo[..., None] > 70, photo[..., None] * SKIN, grain[..., None] * (105, 65, 35))
     return scene.clip(0, 255).astype(np.uint8)
 
 

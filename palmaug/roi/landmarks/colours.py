@@ -9,7 +9,7 @@ import numpy as np
 from palmaug.roi.outline.silhouettes import brightness
 
 SEPIA_GAMMAS, WARM_GAMMAS = (0.6, 1.1, 1.42), (0.8, 1.05, 1.2)  # of red, green and blue
-MIDDLE_GREY = 128
+MIDDLE_GREY, SKIN_GREY = 128, 170
 
 
 def natural(picture: np.ndarray) -> np.ndarray | None:
@@ -29,6 +29,14 @@ def sepia(picture: np.ndarray) -> np.ndarray:
 def balanced(picture: np.ndarray) -> np.ndarray:
     """The mean colour becomes a warm grey, which undoes dim or coloured light and sets a hand off from wood."""
     return _toned(picture, MIDDLE_GREY / (1 + picture[::4, ::4].mean(axis=(0, 1))), WARM_GAMMAS)
+
+
+def set_off(picture: np.ndarray) -> np.ndarray:
+    """The commonest brightness, usually the background's, becomes black, and whatever differs from it sepia."""
+    grey = brightness(picture)
+    difference = np.abs(grey - np.median(grey[::4, ::4]))
+    gain = SKIN_GREY / (1 + np.percentile(difference[::4, ::4], 95))
+    return sepia(cv2.convertScaleAbs(difference, alpha=gain))
 
 
 def _toned(picture: np.ndarray, gains: np.ndarray | float, gammas: tuple[float, float, float]) -> np.ndarray:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from palmaug.roi.landmarks.colours import balanced, natural, sepia, swapped
+from palmaug.roi.landmarks.colours import balanced, natural, sepia, set_off, swapped
 from palmaug.roi.landmarks.model_files import DETECTOR, LANDMARKER
 from palmaug.roi.landmarks.networks import load
 
@@ -27,7 +27,7 @@ VIEWS = (
     (sepia, 1.4, 0.0),
     (balanced, 1.3, 0.75 * np.pi),
     (natural, 0.9, 0.5 * np.pi),
-    (sepia, 2.2, np.pi),
+    (set_off, 1.8, np.pi),
     (balanced, 0.9, -0.5 * np.pi),
 )
 GRIDS = (24, 2), (12, 6)  # the detector's anchors: cells along a side, and anchors in a cell

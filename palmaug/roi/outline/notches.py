@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from palmaug.roi.outline.frame import Frame
 from palmaug.roi.outline.silhouettes import Silhouette
 
 REACH = 0.3  # how far the outline is followed to either side of a point, in palm radii
@@ -20,6 +21,11 @@ class Notch:
     depth: float  # 0 for a straight outline, 1 for a slit
     mouth: float  # the gap's width at the reach from the tip, over the reach
     slope: float  # of the field, along the softer of its two walls
+
+    def frame(self, distance: float) -> Frame:
+        """Coordinates with the tip at 0 and the gap straight above it, in units of `distance` pixels."""
+        half = 0.5j * self.opening * distance
+        return Frame(self.tip - half, self.tip + half)
 
 
 def notches(silhouette: Silhouette) -> list[Notch]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from palmaug.roi.outline.frame import PALM, Frame, Span
 from palmaug.roi.outline.notches import Notch, notches
-from palmaug.roi.outline.proportions import Misfits, misfits
+from palmaug.roi.outline.proportions import USUAL, Misfits, misfits
 from palmaug.roi.outline.seams import darkness
 from palmaug.roi.outline.silhouettes import CELL, MIN_RADIUS, NEIGHBOURS, Silhouette, square
 
@@ -18,7 +18,7 @@ HAND, UNSEEN = 255, 128  # in a view of the mask
 EDGE, EDGE_OVER_GRAIN = 0.2, 5  # least slope of an edge: over the hand's contrast, and over the palm's slope
 NEAREST, FURTHEST = 0.4, 2.5  # palm radii between two notches that are worth measuring
 UPWARD = 0.4  # least cosine between a finger gap and straight up
-SPREAD_A_MOUTH = 100  # degrees: fingers that nearly touch are nearly parallel
+SPREAD_PER_MOUTH = 100  # degrees of spread that a gap's width explains: fingers that nearly touch are nearly parallel
 FINGER_DEPTH = 0.6  # least depth of a notch that is surely between fingers
 
 # In valley distances. Of a pair of spans the first is x, given for the right half of the hand, and the second y.
@@ -30,6 +30,7 @@ SIDE = (0.5, 1.6), (0.25, 0.25)
 INNER_FINGER = (0.1, 0.45), (-0.15, 0.0)
 OUTER_FINGER = (0.6, 1.0), (-0.2, 0.0)
 MIDDLE_VALLEY = (-0.22, -0.02)  # y only
+BETWEEN, SOLID = ((-0.25, 0.25), (-0.5, -0.2)), 0.65  # where a peg lies, and the share of hand that rules one out
 PEG_CORNER = (0.0, 0.36), (-0.3, 0.25)
 ABOVE_PEG = (-0.45, -0.1)  # y only
 NEXT_VALLEY = (0.66, 1.3), (-0.3, 0.42)  # the thumb's lies lower
@@ -40,6 +41,7 @@ PAST_VALLEY = (-0.2, 0.2), (0.1, 0.4)  # from the valley, along its own gap
 @dataclass(frozen=True)
 class Pair:
     frame: Frame
+    notches: tuple[Notch, Notch]
     silhouette: Silhouette
     misfits: Misfits
 
@@ -64,14 +66,17 @@ def best_pair(silhouette: Silhouette, grey: np.ndarray, limit: float) -> Pair | 
             break
         frame = Frame(left.tip, right.tip)
         seam = max(_seam(grey, notch, abs(frame.across)) for notch in (left, right))
-        pair = Pair(frame, silhouette, so_far | misfits(_surroundings(frame, silhouette) | {"seam": seam}))
+        measures = _surroundings(frame, silhouette) | {"seam": seam}
+        if so_far.get("middle") == USUAL["middle"].most and measures["wide side"] > USUAL["wide side"].high:
+            measures["one finger"] = _share(frame.view(silhouette.mask, *BETWEEN, STEP, outside=0)) > SOLID
+        pair = Pair(frame, (left, right), silhouette, so_far | misfits(measures))
         if pair.misfit < limit:
             best, limit = pair, pair.misfit
     return best
 
 
 def _gaps(left: Notch, right: Notch, found: list[Notch], silhouette: Silhouette) -> dict[str, float]:
-    """The measures that need no pixels, which spare most pairs the rest."""
+    """The cheap measures, of the notches alone. They rule out most pairs."""
     frame = Frame(left.tip, right.tip)
     up = -1j * frame.across / abs(frame.across)
     first, second = (math.degrees(cmath.phase(notch.opening / up)) for notch in (left, right))
@@ -91,7 +96,7 @@ def _gaps(left: Notch, right: Notch, found: list[Notch], silhouette: Silhouette)
     return {
         "lean": abs(first + second) / 2,
         "spread": second - first,
-        "splay": second - first - SPREAD_A_MOUTH * min(left.mouth, right.mouth),
+        "splay": second - first - SPREAD_PER_MOUTH * min(left.mouth, right.mouth),
         "depth": min(left.depth, right.depth),
         "edge": min(left.slope, right.slope) / silhouette.contrast,
         "middle": min(middles, default=math.inf),
@@ -105,7 +110,8 @@ def _surroundings(frame: Frame, silhouette: Silhouette) -> dict[str, float]:
     """Whether there is a palm below the pair, a finger to each side of both notches, and no more."""
     distance = abs(frame.across)
     centres = square(frame.to_picture(PALM_CENTRE) / CELL, PALM_CENTRE_SLACK * distance / CELL)
-    radius, open_radius = (float(room[centres].max(initial=1)) for room in (silhouette.room, silhouette.open_room))
+    radius = float(silhouette.clearance[centres].max(initial=1))
+    open_radius = float(silhouette.open_clearance[centres].max(initial=1))
     view = frame.view(silhouette.mask, *VIEW, STEP, outside=UNSEEN)
     halves = view, view[:, ::-1]
     palm = _part(view, *PALM)
@@ -119,7 +125,7 @@ def _surroundings(frame: Frame, silhouette: Silhouette) -> dict[str, float]:
     edges = interior & (frame.view(silhouette.slope, *VIEW, STEP, outside=0) > steep)
     return {
         "inner edges": _share(_part(edges, *KNUCKLES)),
-        "size": distance / min(max(distance, radius), open_radius),  # the doubt goes in its favour
+        "size": distance / min(max(distance, radius), open_radius),  # a palm cut by the edge may be any size between
         "bulk": radius / silhouette.radius,
         "holes": _share(palm == 0),
         "unseen": _share(palm == UNSEEN),
@@ -133,8 +139,7 @@ def _surroundings(frame: Frame, silhouette: Silhouette) -> dict[str, float]:
 
 def _seam(grey: np.ndarray, notch: Notch, distance: float) -> float:
     """The darkness of the darkest line that carries the gap on past the notch."""
-    half = 0.5j * notch.opening * distance
-    past = Frame(notch.tip - half, notch.tip + half).view(grey, *PAST_VALLEY, STEP / 3)
+    past = notch.frame(distance).view(grey, *PAST_VALLEY, STEP / 3)
     profile = cv2.reduce(past, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[0]
     sides = np.minimum(np.maximum.accumulate(profile), np.maximum.accumulate(profile[::-1])[::-1])
     return float(darkness(profile, sides).max())

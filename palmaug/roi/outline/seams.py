@@ -6,7 +6,7 @@ import dataclasses
 import cv2
 import numpy as np
 
-from palmaug.roi.outline.silhouettes import CELL, NEIGHBOURS, Silhouette
+from palmaug.roi.outline.silhouettes import CELL, NEIGHBOURS, Silhouette, slope_of
 
 # In palm radii.
 HAND_REACH = 3.2  # from the palm's centre to the fingertips
@@ -39,13 +39,12 @@ def parted(silhouette: Silhouette, grey: np.ndarray) -> Silhouette:
     cv2.circle(seams, centre, round(CORE * silhouette.radius), (0,), cv2.FILLED)
     seams = cv2.dilate(seams, NEIGHBOURS[1:, 1:])  # or an outline slips through a diagonal seam
     field = silhouette.field * (1 - seams)
-    slope = cv2.morphologyEx(field, cv2.MORPH_GRADIENT, NEIGHBOURS)
-    return dataclasses.replace(silhouette, mask=silhouette.mask * (1 - seams), field=field, slope=slope)
+    return dataclasses.replace(silhouette, mask=silhouette.mask * (1 - seams), field=field, slope=slope_of(field))
 
 
 def _axis(silhouette: Silhouette) -> complex:
     """The hand's long direction, either way, one palm radius long. Far parts weigh most: fingers, not the thumb."""
-    rows, columns = np.nonzero(silhouette.room)
+    rows, columns = np.nonzero(silhouette.clearance)
     cells = (columns + 0.5 + 1j * (rows + 0.5)) * CELL - silhouette.centre
     cells = cells[np.abs(cells) < HAND_REACH * silhouette.radius]
     return cmath.rect(silhouette.radius, cmath.phase(np.sum((cells * np.abs(cells)) ** 2)) / 2)

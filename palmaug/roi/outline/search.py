@@ -11,7 +11,8 @@ from palmaug.roi.geometry import Point, Valleys
 from palmaug.roi.outline.frame import Frame, rescale, shrink
 from palmaug.roi.outline.pairs import Pair, best_pair
 from palmaug.roi.outline.proportions import USUAL
-from palmaug.roi.outline.refine import refine
+from palmaug.roi.outline.refine import followed, refine
+from palmaug.roi.outline.scene import doubts, on_dark_ground
 from palmaug.roi.outline.seams import parted
 from palmaug.roi.outline.silhouettes import CELL, LOGARITHM, Silhouette, brightness, silhouettes
 
@@ -19,6 +20,7 @@ WORKING_PIXELS = 320 * 240  # every photo is searched at this area, so the time 
 MIN_SIDE = 48  # pixels, of the photo and of the working picture
 
 # Sums of misfits (see proportions.py).
+CERTAIN = 0.5  # needs no look at the scene
 GOOD = 1.5  # ends the search
 BETTER = 1.0  # by how much a later, less likely silhouette must win
 DOUBTFUL = 7.0  # refused from here on
@@ -43,15 +45,19 @@ def find_valleys(photo: np.ndarray) -> Valleys:
     if min(photo.shape[:2]) < MIN_SIDE or min((picture := working_picture(photo)).shape[:2]) < MIN_SIDE:
         raise PhotoRefused(TOO_SMALL)
     pair = best_fit(picture)
-    if pair.misfit >= DOUBTFUL:
+    misfit = pair.misfit
+    if misfit > CERTAIN and not on_dark_ground(picture):
+        misfit += sum(doubts(pair).values())
+    if misfit >= DOUBTFUL:
         raise PhotoRefused(UNSURE)
     if pair.misfits.get("unseen") == USUAL["unseen"].most:  # capped, so that a wrong pair in full view cannot win
         raise PhotoRefused(OUT_OF_FRAME)
-    steady = refine(pair.silhouette.field, pair.frame)
-    moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
+    rough = Frame(*(followed(pair.silhouette, notch, abs(pair.frame.across)) for notch in pair.notches))
+    steady = refine(pair.silhouette.field, rough)
+    moves = abs(rough.to_hand(steady.left) + 0.5), abs(rough.to_hand(steady.right) - 0.5)
     if max(moves) > MAX_MOVE:
         raise PhotoRefused(UNSURE)
-    confidence = math.exp(-(pair.misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
+    confidence = math.exp(-(misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
     left, right = (rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
     return Valleys(left, right, confidence)
 
@@ -81,6 +87,7 @@ def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:
 
 
 def best_fit(picture: np.ndarray) -> Pair:
+    """The pair of notches that is most like a hand's outer valleys, over all silhouettes of a working picture."""
     grey = brightness(picture)
     best, any_hand = None, False
     for silhouette in _guesses(picture, grey):

@@ -1,4 +1,4 @@
-"""Guesses at which pixels are the hand. None is trusted: a hand's proportions decide between them."""
+"""Guesses at which pixels are the hand. The search keeps the guess that best fits a hand's proportions."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,8 +17,11 @@ NOISE_FLOOR = 24  # grey levels under which a ratio of two brightnesses means li
 LOGARITHM = np.rint(255 * np.log1p(np.arange(256) / NOISE_FLOOR) / np.log1p(255 / NOISE_FLOOR)).astype(np.uint8)
 SKIN_REDNESS, SKIN_SHARE = 20, 0.02  # colour counts when this share of the picture is at least this red
 SHADES = np.array([[1, -1, 0], [0.5, 0.5, -1], [0.05, 0.05, 0.05]])  # from RGB to two tints and a little brightness
-UNLIKE = 15  # the distance in shades at which likeness has halved
+UNLIKE = 15  # the distance in shades at which the similarity has halved
 MIDDLE = 0.15  # half the side of the picture's middle, as a share of its shorter side
+MAX_GREY_OVER_RED = 8  # skin's brightness is at most this many times red's lead over green and blue
+FEATURELESS, HAZY = 14, 45  # steepness: a cropped palm has about 7, and a scanner's clear photo about 90
+GLOW, GLOW_SHARE = (31, 31), 0.65  # haze's reach in working pixels, and how much of it is taken away
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -29,8 +32,8 @@ class Silhouette:
     slope: np.ndarray  # the field's range about each pixel
     grain: float  # the mean slope in the palm
     contrast: float  # the field in the palm, less the field in the background
-    room: np.ndarray  # for each cell, the pixels from it to the background or the picture's edge
-    open_room: np.ndarray  # the same if the hand goes on beyond that edge
+    clearance: np.ndarray  # for each cell, its distance in pixels to the background or the picture's edge
+    open_clearance: np.ndarray  # the same, if the hand goes on beyond that edge
     centre: complex  # of the largest circle in the mask
     radius: float
     sharpness: float
@@ -41,32 +44,47 @@ def brightness(picture: np.ndarray) -> np.ndarray:
     return cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture
 
 
+def slope_of(image: np.ndarray) -> np.ndarray:
+    """The range of levels about each pixel."""
+    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, NEIGHBOURS)
+
+
+def steepness(picture: np.ndarray) -> float:
+    """The slope of the picture's steepest hundredth, in logarithmic grey levels."""
+    return float(np.percentile(slope_of(cv2.LUT(brightness(picture), LOGARITHM))[::2, ::2], 99))
+
+
 def silhouettes(picture: np.ndarray) -> Iterator[Silhouette]:
     """Each way of telling a hand from its background, at each threshold. Lazy, as the first is usually right."""
     redness = _redness(picture) if picture.ndim == 3 else None
     if redness is not None and np.mean(redness > SKIN_REDNESS) < SKIN_SHARE:
         picture, redness = picture.max(axis=2), None  # tinted grey, or one band of light
+    colour = None if redness is None else picture
     fields = (
-        (field, cv2.morphologyEx(field, cv2.MORPH_GRADIENT, NEIGHBOURS), cv2.threshold(field, 0, 255, cv2.THRESH_OTSU))
-        for field in _fields(picture, redness)
+        (field, slope_of(field), cv2.threshold(field, 0, 255, cv2.THRESH_OTSU)) for field in _fields(picture, redness)
     )
     for level, again in zip(LEVELS, itertools.tee(fields, len(LEVELS)), strict=True):
         for field, slope, (otsu, above) in again:
             side = cv2.mean(field, above if level > 0 else cv2.bitwise_not(above))[0]
             mask = cv2.threshold(field, otsu + abs(level) * (side - otsu), 255, cv2.THRESH_BINARY)[1]
-            if silhouette := _measure(mask, field, slope, level, None if redness is None else picture):
+            if silhouette := _measure(mask, field, slope, level, colour):
                 yield silhouette
 
 
 def _fields(picture: np.ndarray, redness: np.ndarray | None) -> Iterator[np.ndarray]:
+    """Images in which the hand may be the bright part, likeliest first."""
     grey = brightness(picture)
+    if redness is not None:  # bright and red as well, which leaves out pegs and a white ground
+        yield cv2.LUT(cv2.min(grey, cv2.convertScaleAbs(_red_lead(picture), alpha=MAX_GREY_OVER_RED)), LOGARITHM)
     yield cv2.LUT(grey, LOGARITHM)
     if redness is not None:
         yield redness
     yield ~grey
     if redness is not None:
-        yield _likeness(picture)
+        yield _colour_similarity(picture)
     yield _levelled(grey)
+    if FEATURELESS <= steepness(grey) < HAZY:
+        yield _dehazed(grey)
 
 
 def _levelled(grey: np.ndarray) -> np.ndarray:
@@ -78,7 +96,14 @@ def _levelled(grey: np.ndarray) -> np.ndarray:
     return (level - level.min()).clip(0, 255).astype(np.uint8)
 
 
-def _likeness(picture: np.ndarray) -> np.ndarray:
+def _dehazed(grey: np.ndarray) -> np.ndarray:
+    """Without most of the glow that infrared light spreads around a hand and into its gaps."""
+    glow = cv2.blur(cv2.blur(grey, GLOW), GLOW)
+    clear = cv2.addWeighted(cv2.blur(grey, (3, 3)), 1, glow, -GLOW_SHARE, 0, dtype=cv2.CV_32F)
+    return cv2.normalize(clear, np.empty_like(grey), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+
+def _colour_similarity(picture: np.ndarray) -> np.ndarray:
     """Nearness in colour to the picture's middle, for a hand held over clutter or over something red."""
     logarithms = cv2.LUT(picture, LOGARITHM).astype(np.float32)
     shades = cv2.transform(logarithms, SHADES)
@@ -90,9 +115,12 @@ def _likeness(picture: np.ndarray) -> np.ndarray:
 
 def _redness(picture: np.ndarray) -> np.ndarray:
     """Red's lead over green and blue, only partly freed of brightness so that dark gaps count as background."""
+    return cv2.divide(_red_lead(picture), picture[..., 0] // 2 + 50, scale=200)
+
+
+def _red_lead(picture: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(picture)
-    lead = cv2.subtract(red, cv2.addWeighted(green, 0.5, blue, 0.5, 0))
-    return cv2.divide(lead, red // 2 + 50, scale=200)
+    return cv2.subtract(red, cv2.addWeighted(green, 0.5, blue, 0.5, 0))
 
 
 def _measure(
@@ -100,8 +128,8 @@ def _measure(
 ) -> Silhouette | None:
     cells = cv2.resize(mask, None, fx=1 / CELL, fy=1 / CELL)
     solid = cv2.copyMakeBorder((cells > 100).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
-    room = CELL * cv2.distanceTransform(solid, cv2.DIST_L2, 5)[1:-1, 1:-1]
-    _, radius, _, (column, row) = cv2.minMaxLoc(room)
+    clearance = CELL * cv2.distanceTransform(solid, cv2.DIST_L2, 5)[1:-1, 1:-1]
+    _, radius, _, (column, row) = cv2.minMaxLoc(clearance)
     if radius < MIN_RADIUS:
         return None
     centre = complex(column + 0.5, row + 0.5) * CELL
@@ -113,10 +141,10 @@ def _measure(
     if colour is not None:
         red, green, blue, _ = cv2.mean(colour[palm])
         measures["redness"] = (red - (green + blue) / 2) / (red + NOISE_FLOOR)
-    open_room = CELL * cv2.distanceTransform(solid[1:-1, 1:-1], cv2.DIST_L2, 5).clip(max=max(solid.shape))
+    open_clearance = CELL * cv2.distanceTransform(solid[1:-1, 1:-1], cv2.DIST_L2, 5).clip(max=max(solid.shape))
     contrast = max(1, cv2.mean(field[palm])[0] - cv2.mean(field, ~mask)[0])
     return Silhouette(
-        mask, field, slope, grain, contrast, room, open_room, centre, radius, sharpness, misfits(measures)
+        mask, field, slope, grain, contrast, clearance, open_clearance, centre, radius, sharpness, misfits(measures)
     )
 
 
