@@ -20,7 +20,8 @@ from palmaug.progress import silent
 from palmaug.recipe.recipes import Select
 from palmaug.sources.copies import join_copies, thumbnail
 from palmaug.sources.decode import decode
-from palmaug.sources.survey import by_palm, survey
+from palmaug.sources.source import by_palm
+from palmaug.sources.survey import survey
 
 
 def saved(image, format="JPEG", **options):

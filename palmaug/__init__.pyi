@@ -4,8 +4,12 @@ from .data.dataset import Batch as Batch
 from .data.dataset import Dataset as Dataset
 from .data.dataset import open as open
 from .errors import PalmaugError as PalmaugError
+from .evaluation.results import Evaluation as Evaluation
+from .evaluation.tables import table as table
 from .learn.evaluation import evaluate as evaluate
+from .learn.identification import compare as compare
 from .learn.identification import identify as identify
+from .learn.run import Run as Run
 from .learn.training import train as train
 from .papers.reproduction import reproduce as reproduce
 from .pipeline.building import build as build
@@ -15,6 +19,7 @@ from .pipeline.rebuilding import rebuild as rebuild
 from .pipeline.roi_files import write_rois as write_rois
 from .quickstart import demo as demo
 from .reports.auditing import Audit as Audit
+from .reports.auditing import Finding as Finding
 from .reports.auditing import audit as audit
 from .reports.contact_sheet import preview as preview
 from .reports.description import info as info

@@ -7,7 +7,16 @@ LISTED = 5  # names that a message spells out
 
 
 class PalmaugError(ValueError):
-    """A mistake that the user can mend. The message says what is wrong, where, and what to do."""
+    """A mistake that the user can mend. The message says what is wrong, where, and what to do.
+
+    Examples
+    --------
+    >>> try:
+    ...     palmaug.open("nowhere")
+    ... except palmaug.PalmaugError as error:
+    ...     print(error)
+    nowhere is not a set: no such folder
+    """
 
 
 class PhotoRefused(PalmaugError):

@@ -11,7 +11,7 @@ from palmaug.data.options import Options, Ranges
 from palmaug.data.selection import Selection
 from palmaug.recipe import variants as tables
 from palmaug.recipe.recipes import Recipe
-from palmaug.sources.survey import by_palm
+from palmaug.sources.source import by_palm
 from palmaug.splits.protocols import paper_parts
 from palmaug.splits.sizes import PARTS
 from palmaug.splits.split_files import DEFAULT, Split, read_split

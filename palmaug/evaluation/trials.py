@@ -13,7 +13,7 @@ from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.evaluation.images import Images, real_photos
 from palmaug.recipe.recipes import Recipe, Synthetic, load
-from palmaug.sources.survey import by_palm
+from palmaug.sources.source import by_palm
 from palmaug.splits.captures import captures_of
 from palmaug.system.files import StrPath
 

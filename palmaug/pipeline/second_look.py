@@ -10,8 +10,7 @@ from palmaug.errors import PalmaugError, counted, some
 from palmaug.pipeline.photo_step import Cropper, Files, cropper_of
 from palmaug.reports.auditing import check_labels
 from palmaug.sources.copies import join_copies
-from palmaug.sources.source import Source
-from palmaug.sources.survey import by_palm
+from palmaug.sources.source import Source, by_palm
 from palmaug.store.folder import as_own_palm
 from palmaug.store.images import rois_of
 from palmaug.store.manifest import Manifest, Plan, palms_of

@@ -1,6 +1,7 @@
 """What is known about one photo."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 
@@ -66,6 +67,15 @@ class Source(Identity, frozen=True, kw_only=True):
     def taken(self) -> tuple[list[object], ...]:
         """Sorts a palm's photos in the order in which they were taken."""
         return natural(self.session or ""), natural(self.capture or ""), natural(self.path)
+
+
+def by_palm(sources: Sequence[Source]) -> dict[str, list[int]]:
+    """The indices of each palm's usable photos, in the order in which they were taken."""
+    palms = defaultdict(list)
+    for index, source in enumerate(sources):
+        if source.ok:
+            palms[str(source.palm)].append(index)
+    return {palm: sorted(photos, key=lambda index: sources[index].taken()) for palm, photos in palms.items()}
 
 
 def by_reason(sources: Sequence[Source]) -> dict[str, list[Source]]:

@@ -12,15 +12,13 @@ from msgspec import structs
 from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Input, Select
-from palmaug.sources.corrections import UNLISTED, corrected, idle_rows
+from palmaug.sources.corrections import corrected, idle_rows
 from palmaug.sources.decode import peak_of
 from palmaug.sources.depth import dark_photos, white_for
 from palmaug.sources.names import is_roboflow_copy, stem_of
 from palmaug.sources.owners import LISTS, Asked, read_owners
 from palmaug.sources.scan import find_photos, read_files
-from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Identity, Source, natural
-
-__all__ = ["DUPLICATE", "NOT_SELECTED", "UNLISTED", "Survey", "by_palm", "nothing_usable", "survey"]
+from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Identity, Source, by_palm, natural
 
 EMPTY_SHA256 = hashlib.sha256().hexdigest()
 
@@ -73,15 +71,6 @@ def survey(
     white = white_for(list(peaks.values()))
     notes = [*reading.notes, *listed.notes, *idle_rows(listed.identities, by_names, sources, input == "roi")]
     return Survey(sources, list(files.values()), reading.layout, notes + dark_photos(peaks, white), white)
-
-
-def by_palm(sources: Sequence[Source]) -> dict[str, list[int]]:
-    """The indices of each palm's usable photos, in the order in which they were taken."""
-    palms = defaultdict(list)
-    for index, source in enumerate(sources):
-        if source.ok:
-            palms[str(source.palm)].append(index)
-    return {palm: sorted(photos, key=lambda index: sources[index].taken()) for palm, photos in palms.items()}
 
 
 def nothing_usable(sources: Sequence[Source]) -> PalmaugError:
