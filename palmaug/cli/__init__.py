@@ -1,5 +1,7 @@
 """The command line. Each command parses, calls one library function and prints."""
 
+import atexit
+import gc
 import os
 import sys
 from collections import Counter
@@ -18,6 +20,7 @@ from palmaug.errors import PalmaugError
 from palmaug.system.signals import resend_dropped_signal
 from palmaug.version import VERSION
 
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 JOINING = (
     "to use two folders, put them (or links to them) into one, or build a set of each and open them together: "
     "palmaug.open([one, other])"
@@ -62,6 +65,9 @@ def _palmaug(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, so searching them for cycles only slows the start and the exit.
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     sys.unraisablehook = resend_dropped_signal
     # PyTorch's idle threads spin a hundred times as long by default, which slows training tenfold on a shared core.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")

@@ -13,7 +13,6 @@ from palmaug.recipe.variants import image_keys
 from palmaug.sources.source import Source, natural
 from palmaug.sources.survey import by_palm
 from palmaug.splits.captures import captures_of
-from palmaug.splits.choice import protocol_for as protocol_for  # TODO: remove
 from palmaug.splits.choice import training_session
 from palmaug.splits.sizes import PAPER_TEST_SHARE, PARTS, TEST, TRAIN, UNUSED, VAL, Fold, commonest, deal, sizes
 

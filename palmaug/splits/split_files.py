@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct, structs
 
@@ -146,11 +146,3 @@ def _members_in(manifest: Manifest, split: Split) -> dict[int, int]:
     if any(manifest.sources[index].synthetic and PARTS_AND_UNUSED[part] != "train" for index, part in members.items()):
         raise PalmaugError("it has a generated palm outside `train`")
     return members
-
-
-def __getattr__(name: str) -> Any:  # TODO: remove once every import names the new module
-    if name != "split":
-        raise AttributeError(name)
-    import importlib
-
-    return importlib.import_module("palmaug.splits.splitting").split

@@ -35,8 +35,7 @@ def files(folder, pattern):
 
 
 def fingerprint(set):
-    command("verify", set)
-    return json.loads(command("info", set, "--json"))["fingerprint"]
+    return palmaug.verify(set).fingerprint
 
 
 def pixels(batches):
@@ -64,7 +63,16 @@ def building(here, first):
         "rebuild", first / "stored/manifest.json", "--src", photos, "--out", here / "rebuilt", "--lazy", "--jobs", 1
     )
     assert "source folder" in command("export", stored, "--out", photos / "export", ok=False)
-    return {name: fingerprint(here / name) for name in ("stored", "lazy", "rebuilt")}
+    palmaug.synth(4, here / "generated", jobs=1)
+    found = {name: fingerprint(here / name) for name in ("stored", "lazy", "rebuilt", "generated")}
+    assert json.loads(command("info", stored, "--json"))["fingerprint"] in command("verify", stored)
+    return found
+
+
+def cropping(here, first):
+    """The landmark models compute in floating point, so only the number of crops must agree."""
+    palmaug.write_rois(first / "Zoë's photos/palm-001", here / "crops", finder="landmarks", jobs=1)
+    return len(list(here.glob("crops/*/*.png")))
 
 
 def splitting(here):
@@ -105,6 +113,7 @@ def main(work, name):
     results = {
         "demo": fingerprint(here / "demo/shards"),
         "fingerprints": building(here, first),
+        "crops by landmarks": cropping(here, first),
         "splits and export": splitting(here),
         "streams": streaming(here),
         "training": training(here),
