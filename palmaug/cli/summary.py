@@ -55,6 +55,11 @@ def describe_split(set: Path, name: str) -> str:
     return _table(_split(name, info(set).splits[name]))
 
 
+def describe_splits(set: Path, names: Sequence[str]) -> str:
+    splits = info(set).splits
+    return _table(row for name in names for row in _split(name, splits[name]))
+
+
 def _photos(sources: Sequence[Source], layout: str, notes: Iterable[str], paths: int = 1) -> list[Row]:
     real = [source for source in sources if not source.synthetic]
     used = [source for source in real if source.ok]

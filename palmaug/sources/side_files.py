@@ -14,7 +14,8 @@ from palmaug.system.files import read_json
 
 ROIS, EXPORT = "rois.json", "export.json"
 VARIANT = re.compile(r"(?<=[0-9]{4}_[0-9]{4})_[0-9]{4,}(?=\.\w+$)")  # in the name of an exported variant
-KEPT = ("palm", "subject", "hand", "session", "capture", "band", "part", "seen_hand")
+KEPT = ("palm", "subject", "hand", "session", "capture", "band", "part", "seen_hand", "synthetic")
+GENERATED = "generated: it would pass for a real palm; a recipe's [synthetic] makes such palms anew"
 
 
 class _Rois(Struct):
@@ -28,7 +29,7 @@ class _Export(Struct):
 
 def by_side_files(lists: Mapping[str, Path], paths: Sequence[str]) -> Reading | None:
     """The identities that the lists give, if they tell the palms of most of the photos."""
-    identities: dict[str, Identity] = {}
+    identities: dict[str, Source] = {}
     homes = set()
     for name, file in lists.items():
         folder = name.removesuffix(file.name)
@@ -41,7 +42,10 @@ def by_side_files(lists: Mapping[str, Path], paths: Sequence[str]) -> Reading | 
         return None
     name = next(iter(lists.values())).name
     reason = f"no palm: {name} does not list it; pass --layout folders to go by the folders"
-    return Reading(name, identities, {path: reason for path in paths if path not in identities})
+    left_out = {path: reason for path in paths if path not in identities}
+    left_out |= {path: GENERATED for path, each in identities.items() if each.synthetic}
+    real: dict[str, Identity] = {path: each for path, each in identities.items() if not each.synthetic}
+    return Reading(name, real, left_out)
 
 
 def _read_list(file: Path, folder: str, paths: Sequence[str]) -> dict[str, Source]:

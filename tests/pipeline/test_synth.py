@@ -38,3 +38,12 @@ def test_impossible_numbers_are_refused_at_once(tmp_path, palms, samples, messag
     with pytest.raises(PalmaugError, match=message):
         palmaug.synth(palms, tmp_path / "out", parse(RECIPE), samples=samples)
     assert not (tmp_path / "out").exists()
+
+
+def test_exported_generated_palms_are_not_read_back_as_real_ones(photos, tmp_path):
+    recipe = parse(RECIPE | {"synthetic": {"palms": 3}})
+    palmaug.build(photos, tmp_path / "set", recipe, max_per_palm=2, lazy=True, jobs=1)
+    palmaug.export(tmp_path / "set", tmp_path / "files")
+    again = palmaug.build(tmp_path / "files", tmp_path / "again", "originals", input="roi", jobs=1)
+    assert len(again.palms) == 4
+    assert [source.reason.split(":")[0] for source in again.sources if not source.ok] == ["generated"] * 6
