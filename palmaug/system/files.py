@@ -111,12 +111,3 @@ def cannot_write(path: Path, error: OSError) -> PalmaugError:
 def in_units(size: int) -> str:
     power = min(max((len(str(size)) - 1) // 3, 1), 4)
     return f"{size / 1000**power:.1f} {'kMGT'[power - 1]}B"
-
-
-def __getattr__(name: str) -> Any:  # TODO: remove once every import names the new modules
-    if name.startswith("__"):
-        raise AttributeError(name)
-    import importlib
-
-    guard = name in ("SIGNATURE", "check_outside", "check_replaceable")
-    return getattr(importlib.import_module("palmaug.system." + ("guards" if guard else "folders")), name)

@@ -13,7 +13,7 @@ from palmaug.reports.auditing.groups import Groups
 from palmaug.reports.auditing.scores import Gallery, Rois
 from palmaug.reports.auditing.suspects import find_suspects
 from palmaug.sources.source import Source
-from palmaug.splits.protocols import PARTS
+from palmaug.splits.sizes import PARTS
 from palmaug.splits.split_files import read_split, split_names
 from palmaug.store.images import rois_of
 from palmaug.store.manifest import Manifest, read_manifest
