@@ -25,8 +25,12 @@ with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
     out, peers = Path(scratch, "out"), Path(__file__).with_name("peers.py")
     ours = [*PALMAUG, "build", "--src", options.photos, "--out", out, "--jobs", options.jobs]
     commands = {"palmaug": ours, "palmaug --lazy": [*ours, "--lazy"]}
+    for recipe, size in (("robust", 64), ("robust", 128), ("open-set", 64)):
+        commands[f"palmaug --lazy, {recipe} at {size}"] = [*ours, "--lazy", "--recipe", recipe, "--size", size]
     commands |= {name: [sys.executable, peers, name, options.photos, out, options.jobs] for name in options.engines}
-    measure(*ours, "--max-palms", 1)  # compiles the kernels
+    for recipe in ("paper", "robust", "open-set"):  # compiles the kernels
+        shutil.rmtree(out, ignore_errors=True)
+        measure(*ours, "--max-palms", 1, "--lazy", "--recipe", recipe)
     runs = {name: [] for name in commands}
     for _ in range(options.rounds):
         for name, command in commands.items():

@@ -2,7 +2,8 @@
 
     python benchmarks/scale.py SCRATCH [PHOTOS ...]
 
-The photos are 50 drawn hands, made distinct by bytes after the JPEG's end. The sets are lazy, by the recipe `paper`.
+The photos are drawn hands, whose 50 pictures are shifted by ever other amounts, so that none is a copy of
+another. The sets are lazy, by the recipe `paper`.
 """
 
 import shutil
@@ -10,16 +11,23 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from measure import PALMAUG, measure
+from PIL import Image
 
 from palmaug.synthetic.hands import write_hands
 
 A_PALM = 5
 
 
-def tasks(src, out):
+def varied(photo, turn):
+    down, across = divmod(turn, 25)
+    return np.pad(photo, ((2 * down, 0), (2 * across, 0)), "edge")[: photo.shape[0], : photo.shape[1]]
+
+
+def tasks(src, out, count):
     """For each, the command's arguments and the same call in Python."""
-    made, manifest = out / "set", out / "set/manifest.json"
+    made, manifest, photo = out / "set", out / "set/manifest.json", src / "p0/0.jpg"
     build = ["build", "--src", src, "--out", made, "--lazy"]
     return {
         "build": (build, f"build('{src}', '{made}', lazy=True)"),
@@ -37,6 +45,21 @@ def tasks(src, out):
         "info": (["info", made], f"info('{made}')"),
         "preview": (["preview", made, "--out", out / "a.png"], f"preview('{made}', '{out}/a.png')"),
         "export": (["export", made, "--out", out / "files"], f"export('{made}', '{out}/files')"),
+        "audit": (["audit", made], f"audit('{made}')"),
+        "train compcode": (
+            ["train", made, "--model", "compcode", "--out", out / "run"],
+            f"train('{made}', 'compcode', '{out}/run')",
+        ),
+        "eval, on the originals": (
+            ["eval", out / "run", "--recipe", "originals"],
+            f"evaluate('{out}/run', 'originals')",
+        ),
+        "identify one photo": (["identify", out / "run", photo], f"identify('{out}/run', '{photo}')"),
+        "compare two photos": (["compare", photo, photo], f"compare('{photo}', '{photo}')"),
+        "synth, as many palms as photos": (
+            ["synth", "--palms", count, "--out", out / "generated"],
+            f"synth({count}, '{out}/generated')",
+        ),
         "open": (None, f"open('{made}', part='train')"),
         "open and the first batch": (None, f"open('{made}', part='train').batches(256).__next__()"),
     }
@@ -44,16 +67,16 @@ def tasks(src, out):
 
 def main(scratch, counts, twins_up_to=2500):
     write_hands(scratch / "drawn", 10, A_PALM)
-    drawn, rows = [path.read_bytes() for path in sorted(scratch.glob("drawn/*/*"))], {}
+    drawn, rows = [np.asarray(Image.open(path)) for path in sorted(scratch.glob("drawn/*/*"))], {}
     measure(*PALMAUG, "build", "--src", scratch / "drawn", "--out", scratch / "warm", "--lazy")
     for count in counts:
         src, out = scratch / "src", scratch / "out"
         for n in range(count):
             (src / f"p{n // A_PALM}").mkdir(parents=True, exist_ok=True)
-            (src / f"p{n // A_PALM}/{n}.jpg").write_bytes(drawn[n % len(drawn)] + str(n).encode())
-        cells = {name: [] for name in tasks(src, out)}
+            Image.fromarray(varied(drawn[n % len(drawn)], n // len(drawn))).save(src / f"p{n // A_PALM}/{n}.jpg")
+        cells = {name: [] for name in tasks(src, out, count)}
         for python in (False, True):
-            for name, (arguments, call) in tasks(src, out).items():
+            for name, (arguments, call) in tasks(src, out, count).items():
                 if arguments and not python:
                     cells[name].append(measure(*PALMAUG, *arguments))
                 elif (arguments is None and not python) or (arguments and count <= twins_up_to):

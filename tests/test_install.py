@@ -29,29 +29,37 @@ def _blocks(page, language):
     return [block.split("```")[0] for block in page.split(f"```{language}\n")[1:]]
 
 
+def _run_python_blocks(page, folder):
+    blocks = _blocks((ROOT / page).read_text("utf-8"), "python")
+    return subprocess.check_output([sys.executable, "-c", "\n".join(blocks)], cwd=folder, text=True)
+
+
 def test_the_readmes_commands_and_example(installed, cli, tmp_path):
     """On drawn hands that are named as CASIA's."""
     assert "preview" in cli("demo", env=installed, cwd=tmp_path).stdout
-    for n, photo in enumerate(sorted(tmp_path.glob("demo/photos/*/*"))[:24]):
+    for n, photo in enumerate(sorted(tmp_path.glob("demo/photos/*/*"))):
         person = f"{n // 6 + 1:04}"
         (tmp_path / "CASIA" / person).mkdir(parents=True, exist_ok=True)
         (tmp_path / f"CASIA/{person}/{person}_m_r_{n % 6 + 1:02}.jpg").hardlink_to(photo)
-    made = cli(
-        "build", "--src", "CASIA", "--out", "zhou", "--recipe", "zhou2018", "--lazy", env=installed, cwd=tmp_path
-    )
-    assert "18,000 of 64×64" in made.stdout
 
-    readme = (ROOT / "README.md").read_text()
-    lines = "".join(_blocks(readme, "bash")).splitlines()
+    lines = "".join(_blocks((ROOT / "README.md").read_text("utf-8"), "bash")).splitlines()
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("palmaug ")]
     assert len(commands) >= 5
     for command in commands:
         if command[0] in ("train", "eval", "identify"):  # these need the extra `train`
-            cli(*command, *(("--images", 2000) if command[0] == "train" else ()), cwd=tmp_path)
+            quicker = {"train": ("--images", 1000), "eval": ("--sample", 50, "--no-zhou")}
+            cli(*command, *quicker.get(command[0], ()), cwd=tmp_path)
         else:
             cli(*command, env=installed, cwd=tmp_path)
-    for page in (readme, *((ROOT / f"docs/{name}.md").read_text() for name in ("format", "streaming", "new-photos"))):
-        subprocess.run([sys.executable, "-c", "\n".join(_blocks(page, "python"))], cwd=tmp_path, check=True)
+    assert "open set" in _run_python_blocks("README.md", tmp_path)
+
+    (tmp_path / "shards").rename(tmp_path / "open-set")
+    made = cli(
+        "build", "--src", "CASIA", "--out", "shards", "--recipe", "zhou2018", "--lazy", env=installed, cwd=tmp_path
+    )
+    assert "36,000 of 64×64" in made.stdout
+    for page in ("format", "streaming", "evaluation", "new-photos"):
+        _run_python_blocks(f"docs/{page}.md", tmp_path)
 
 
 def test_a_read_only_install_with_no_writable_home(installed, photos, cli, tmp_path):
