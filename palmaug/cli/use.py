@@ -78,15 +78,14 @@ def split(
     ] = None,
 ) -> None:
     """Divide a set into train, val and test."""
-    from palmaug.cli.summary import describe_split
+    from palmaug.cli.summary import describe_splits
 
     sizes = {"train": train, "val": val, "test": test}
     made = palmaug.split(
         set, protocol, name, seed=seed, first=first, train_session=train_session, folds=folds, from_=from_, csv=csv,
         **sizes,
     )  # fmt: skip
-    for each in made if isinstance(made, list) else [made]:
-        print(describe_split(set, each.name))
+    print(describe_splits(set, [each.name for each in made] if isinstance(made, list) else [made.name]))
 
 
 def export(

@@ -23,7 +23,7 @@ QUEUE_SECONDS = 0.05  # the workers are busy meanwhile
 
 
 class Workers:
-    """`jobs` local processes, or the workers of the Dask `scheduler`, all of which must see `folders`."""
+    """`jobs` local processes, or the workers of the Dask `scheduler`."""
 
     def __init__(self, jobs: int | None, scheduler: str | None, tasks: int) -> None:
         if jobs is not None and (jobs == 0 or jobs < -1):
@@ -53,7 +53,7 @@ class Workers:
     def run(
         self, function: Callable[..., Any], tasks: Sequence[tuple[Any, ...]], folders: Sequence[Path]
     ) -> Iterator[Any]:
-        """Call `function` with each tuple of arguments, and yield the results in order."""
+        """Call `function` with each tuple of arguments on workers that see `folders`; yield the results in order."""
         expected = VERSION, [folder.resolve() for folder in folders]
         if self._client:
             _check_cluster(self._client, *expected)

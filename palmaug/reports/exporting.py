@@ -14,7 +14,7 @@ from palmaug.errors import counted
 from palmaug.progress import Progress, silent
 from palmaug.reports.description import set_notes
 from palmaug.sources.side_files import EXPORT
-from palmaug.sources.survey import by_palm
+from palmaug.sources.source import by_palm
 from palmaug.splits.overlap import overlap
 from palmaug.splits.sizes import PARTS
 from palmaug.splits.split_files import DEFAULT

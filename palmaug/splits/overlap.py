@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from palmaug.errors import counted
-from palmaug.sources.survey import by_palm
+from palmaug.sources.source import by_palm
 from palmaug.splits.captures import captures_of
 from palmaug.splits.split_files import Split
 from palmaug.store.manifest import Manifest

@@ -10,8 +10,7 @@ from palmaug.errors import PalmaugError
 from palmaug.recipe.keys import key_of
 from palmaug.recipe.split_rule import Protocol, SplitRule
 from palmaug.recipe.variants import image_keys
-from palmaug.sources.source import Source, natural
-from palmaug.sources.survey import by_palm
+from palmaug.sources.source import Source, by_palm, natural
 from palmaug.splits.captures import captures_of
 from palmaug.splits.choice import training_session
 from palmaug.splits.sizes import PAPER_TEST_SHARE, PARTS, TEST, TRAIN, UNUSED, VAL, Fold, commonest, deal, sizes
@@ -34,10 +33,10 @@ class Assignment:
 
     def parts(self) -> dict[int, int]:
         """By the index of the source. Generated palms train, and play no role in where real photos go."""
-        palms = [photos for photos in by_palm(self.sources).values() if not self.sources[photos[0]].synthetic]
         if self.protocol in ("subject", "palm"):
             dealt = self._whole_units()
         else:
+            palms = (photos for photos in by_palm(self.sources).values() if not self.sources[photos[0]].synthetic)
             dealt = [each for photos in palms for each in self._captures(photos)]
         generated = {index: TRAIN for index, source in enumerate(self.sources) if source.ok and source.synthetic}
         return {index: part for unit, part in dealt for index in unit} | generated
@@ -61,9 +60,8 @@ class Assignment:
             # part empty, and then the shares are met exactly.
             shares = sizes(1 << 32, self.rule)
             drawn = np.searchsorted(np.cumsum(shares), [keys[name] >> 32 for name in names], side="right").tolist()
-            parts = [
-                part if (kept := self._kept(unit)) is None else kept for unit, part in zip(row, drawn, strict=True)
-            ]
+            kept = map(self._kept, row)
+            parts = [new if old is None else old for new, old in zip(drawn, kept, strict=True)]
             if self.format_1 or (TRAIN in parts and (TEST in parts or not shares[TEST])):
                 return list(zip(row, parts, strict=True))
         return self._dealt(row, [None] * len(row))

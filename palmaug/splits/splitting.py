@@ -99,19 +99,17 @@ def split(  # type: ignore[misc]
         raise PalmaugError("say how to split: by a protocol, such as `photo`, or from lists")
 
     manifest = read_manifest(set)
+    whole, made = manifest.whole(), []
     if from_:
         files = [from_] if isinstance(from_, str | os.PathLike) else from_
-        made = [_from_lists(manifest.whole(), name or "given", [Path(file) for file in files])]
+        made = [_from_lists(whole, name or "given", [Path(file) for file in files])]
     elif protocol:
-        made = _by_protocol(manifest.whole(), name or protocol, rule, seed, folds)
-    else:
-        made = []
-    here = [with_members(each, manifest, each.members()) for each in made] or [
-        read_split(set, manifest, name or DEFAULT)
-    ]
+        made = _by_protocol(whole, name or protocol, rule, seed, folds)
+    # The files are those of the whole set; what is returned and listed lacks the photos that are absent here.
+    here = [with_members(each, manifest, each.members()) for each in made or [read_split(set, whole, name or DEFAULT)]]
     tables = _tables(Path(set), manifest, here, Path(csv)) if csv else {}
     if made:
-        _keep(Path(set), manifest.whole(), made)
+        _keep(Path(set), whole, made)
     for path, table in tables.items():
         write_atomic(path, table)
     return here if folds else here[0]
