@@ -48,10 +48,9 @@ def prepare(finder: Finder) -> list[str]:
     """Get and check what the finder needs, or raise PalmaugError. Returns notes for the user."""
     if finder == "outline":
         return []
-    note = model_files.ensure()
     for name in model_files.SHA256:
         networks.load(name)
-    return [note]
+    return [model_files.NOTE]
 
 
 def shows_whole_hand(photo: np.ndarray) -> bool:

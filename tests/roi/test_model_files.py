@@ -5,6 +5,7 @@ import zipfile
 import pytest
 
 from palmaug.errors import PalmaugError
+from palmaug.roi.finders import prepare
 from palmaug.roi.landmarks import model_files
 from palmaug.roi.landmarks.model_files import DETECTOR, SHA256
 
@@ -38,12 +39,13 @@ def publish(index, models):
 
 def test_the_models_are_downloaded_once_and_credited(index, models):
     publish(index, models)
-    note = model_files.ensure()
-    assert note.startswith("downloaded") and "Apache-2.0" in note and "my models" in note
+    model_files.ensure()
     assert {name: model_files.read(name) for name in SHA256} == models
     assert (model_files.folder() / "mediapipe-LICENSE.txt").read_bytes() == b"Apache"
     next(index.iterdir()).unlink()
-    assert model_files.ensure().startswith("using")
+    model_files.ensure()  # would fail, if it asked the index again
+    (note,) = prepare("landmarks")
+    assert "Apache-2.0" in note and "my models" not in note
 
 
 def test_without_an_index_the_error_says_what_to_do(index):

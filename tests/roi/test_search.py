@@ -44,6 +44,55 @@ def test_finds_the_true_valleys_whichever_way_the_hand_points(option):
         assert error(find_valleys(photo), true) < 0.07, palm
 
 
+@pytest.mark.parametrize("options", [{}, {"light_background": True}, {"closed": True}])
+def test_a_valley_falls_on_the_same_skin_in_every_photo_of_a_hand(options):
+    """Matching depends on this, and only refining gives it: the notches alone scatter by 0.005 or more."""
+    scatters = []
+    for palm in range(4):
+        places = []
+        for capture in range(4):
+            photo, true = draw_hand(palm, capture, degrees=31 * palm + 80 * capture, **options)
+            found, left, right = find_valleys(photo), complex(*true.left), complex(*true.right)
+            places.append([(complex(*valley) - left) / (right - left) for valley in (found.left, found.right)])
+        scatters.append(np.std(places, axis=0).mean())
+    assert np.mean(scatters) < 0.0035
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_a_bright_peg_in_a_gap_does_not_move_its_valley(colour):
+    for palm in range(6):
+        photo, true = draw_hand(palm, 1, degrees=60 * palm)
+        photo = pixels(photo[..., None] * SKIN) if colour else photo
+        end = 0.02 if colour else -0.12  # in grey, a little of the gap must show below the peg
+        pegged = paint(photo, true, [(-0.13, end), (0.07, end), (0.05, -0.3), (-0.2, -0.3)], (170, 170, 170))
+        assert error(find_valleys(pegged), true) < 0.07, palm
+
+
+def test_finds_a_hand_in_haze():
+    for palm in range(6):
+        photo, true = draw_hand(palm, 1, degrees=60 * palm)
+        hazy = 0.3 * cv2.GaussianBlur(photo, (0, 0), 2) + 0.5 * cv2.blur(cv2.blur(photo, (91, 91)), (91, 91)) + 50
+        assert error(find_valleys(pixels(hazy)), true) < 0.07, palm
+
+
+def test_a_valley_just_out_of_frame_is_placed_by_the_other_two():
+    for palm in (0, 2, 4, 6):
+        photo, true = draw_hand(palm, 1)
+        edge = round(true.left[0]) + 3
+        found = find_valleys(photo[:, edge:])
+        assert error(found, moved(true, lambda x, y, edge=edge: (x - edge, y))) < 0.15, palm
+        assert found.confidence < 0.8
+
+
+def test_a_poor_fit_passes_on_a_plain_ground_but_not_on_a_busy_one():
+    photo, true = draw_hand(6, 1)
+    webbed = paint(photo, true, [(0.3, 0), (0.7, 0), (0.7, -1.4), (0.3, -1.4)], 170)
+    assert error(find_valleys(webbed), true) < 0.07
+    stripes = np.where(np.arange(len(photo)) // 6 % 2, 0, 45).astype(np.uint8)
+    with pytest.raises(PhotoRefused, match=r"^doubtful: "):
+        find_valleys(np.where(webbed > 70, webbed, stripes))
+
+
 def test_parts_closed_fingers_on_a_light_background():
     hands = [draw_hand(palm, 1, degrees=31 * palm, closed=True, light_background=True) for palm in range(12)]
     errors = [error(find_valleys(photo), true) for photo, true in hands]

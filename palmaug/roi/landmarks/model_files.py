@@ -23,6 +23,10 @@ SHA256 = {
     LANDMARKER: "11c272b891e1a99ab034208e23937a8008388cf11ed2a9d776ed3d01d0ba00e3",
 }
 CREDIT = f"Google's MediaPipe hand models (Apache-2.0 licence, from the wheel {PACKAGE})"
+NOTE = (  # manifests record it, so it is the same on every machine
+    f"the finder `landmarks` uses {CREDIT}, downloaded once through your package index and kept in your cache "
+    f"folder, or in ${VARIABLE}"
+)
 ADVICE = (
     f"On a machine that reaches a package index, run `python -m pip download {WHEEL} {PACKAGE}`, unzip "
     f"{DETECTOR} and {LANDMARKER} from that wheel into a folder, and set {VARIABLE} to the folder here. "
@@ -35,13 +39,11 @@ def folder() -> Path:
     return Path(own).expanduser() if own else platformdirs.user_cache_path("palmaug", appauthor=False) / "models"
 
 
-def ensure() -> str:
-    """Download the models unless they are there already. Returns a note on where they are and whose."""
+def ensure() -> None:
+    """Download the models unless they are there already."""
     home = folder()
-    missing = [name for name in SHA256 if not os.access(home / name, os.F_OK)]
-    if missing:
+    if missing := [name for name in SHA256 if not os.access(home / name, os.F_OK)]:
         _download(home, missing)
-    return f"{'downloaded' if missing else 'using'} {CREDIT}, kept in {home}"
 
 
 def read(name: str) -> bytes:

@@ -40,6 +40,10 @@ class Frame:
             flags, border = cv2.INTER_NEAREST, cv2.BORDER_CONSTANT
         return cv2.warpAffine(image, matrix, size, None, flags | cv2.WARP_INVERSE_MAP, border, (outside or 0,))
 
+    def shows(self, image: np.ndarray, point: complex) -> bool:
+        pixel = self.to_picture(point)
+        return 0 <= pixel.real <= image.shape[1] - 1 and 0 <= pixel.imag <= image.shape[0] - 1
+
     def unseen(self, image: np.ndarray) -> float:
         """The share of the palm that lies beyond the image."""
         return 1 - float(self.view(np.ones(image.shape[:2], np.uint8), *PALM, 0.05, outside=0).mean())

@@ -1,7 +1,7 @@
 """The places where a silhouette's outline doubles back into the hand, as it does between two fingers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -13,6 +13,13 @@ REACH = 0.3  # how far the outline is followed to either side of a point, in pal
 MIN_DEPTH = 0.35
 MAX_OUTLINES, MAX_NOTCHES = 8, 16  # bound the work on a cluttered picture
 
+# In valley distances.
+STRIP, STEP = ((-0.2, 0.2), (0.0, 0.44)), 0.02  # past a notch, in line with its gap
+LANE = np.s_[5:16]  # the strip's middle columns
+MARGIN = 0.05  # a gap must run on further than this past its notch, and end this far within the strip
+# Depths of a furrow in that strip, as shares of the hand's contrast. A crease of the palm seldom reaches the first.
+GAP_RESUMES, GAP_CONTINUES = 0.55, 0.4
+
 
 @dataclass(frozen=True)
 class Notch:
@@ -21,6 +28,7 @@ class Notch:
     depth: float  # 0 for a straight outline, 1 for a slit
     mouth: float  # the gap's width at the reach from the tip, over the reach
     slope: float  # of the field, along the softer of its two walls
+    seen: bool = True  # or inferred from its neighbours, at the picture's edge
 
     def frame(self, distance: float) -> Frame:
         """Coordinates with the tip at 0 and the gap straight above it, in units of `distance` pixels."""
@@ -39,6 +47,22 @@ def notches(silhouette: Silhouette) -> list[Notch]:
         for notch in _along(outline.astype(float).view(complex).ravel(), reach, silhouette.slope)
     ]
     return sorted(found, key=lambda notch: -notch.depth)[:MAX_NOTCHES]
+
+
+def followed(notch: Notch, silhouette: Silhouette, distance: float) -> Notch:
+    """The notch, moved to where its gap really ends. A peg, haze or a bright background can close a gap early."""
+    frame = notch.frame(distance)
+    strip = cv2.blur(frame.view(silhouette.field, *STRIP, STEP), (1, 3))
+    walls = np.minimum(np.maximum.accumulate(strip, axis=1), np.maximum.accumulate(strip[:, ::-1], axis=1)[:, ::-1])
+    furrows = (walls - strip)[:, LANE]
+    depths = (furrows.max(axis=1) / silhouette.contrast).tolist()
+    row = max((row for row, depth in enumerate(depths) if depth > GAP_RESUMES), default=0)
+    while row + 1 < len(depths) and depths[row + 1] > GAP_CONTINUES:
+        row += 1
+    if not (notch.seen and MARGIN < row * STEP < STRIP[1][1] - MARGIN):
+        return notch
+    column = LANE.start + int(furrows[row].argmax())
+    return replace(notch, tip=frame.to_picture(complex(STRIP[0][0] + column * STEP, row * STEP)))
 
 
 def _along(outline: np.ndarray, reach: int, slope: np.ndarray) -> Iterator[Notch]:

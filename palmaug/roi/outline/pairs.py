@@ -1,15 +1,17 @@
 """Choosing the two notches of a silhouette that are most like a hand's outer valleys."""
 
 import cmath
+import dataclasses
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from palmaug.roi.outline.frame import PALM, Frame, Span
-from palmaug.roi.outline.notches import Notch, notches
+from palmaug.roi.outline.notches import Notch, followed, notches
 from palmaug.roi.outline.proportions import USUAL, Misfits, misfits
 from palmaug.roi.outline.seams import darkness
 from palmaug.roi.outline.silhouettes import CELL, MIN_RADIUS, NEIGHBOURS, Silhouette, square
@@ -31,6 +33,8 @@ INNER_FINGER = (0.1, 0.45), (-0.15, 0.0)
 OUTER_FINGER = (0.6, 1.0), (-0.2, 0.0)
 MIDDLE_VALLEY = (-0.22, -0.02)  # y only
 BETWEEN, SOLID = ((-0.25, 0.25), (-0.5, -0.2)), 0.65  # where a peg lies, and the share of hand that rules one out
+ONWARD = 1 / (0.5 - 0.116j)  # from the left valley to the right one, over the way from it to the middle one
+AT_EDGE = 0.15  # a valley this near to the picture's edge, on either side of it, may leave no notch
 PEG_CORNER = (0.0, 0.36), (-0.3, 0.25)
 ABOVE_PEG = (-0.45, -0.1)  # y only
 NEXT_VALLEY = (0.66, 1.3), (-0.3, 0.42)  # the thumb's lies lower
@@ -41,7 +45,6 @@ PAST_VALLEY = (-0.2, 0.2), (0.1, 0.4)  # from the valley, along its own gap
 @dataclass(frozen=True)
 class Pair:
     frame: Frame
-    notches: tuple[Notch, Notch]
     silhouette: Silhouette
     misfits: Misfits
 
@@ -55,24 +58,38 @@ def best_pair(silhouette: Silhouette, grey: np.ndarray, limit: float) -> Pair | 
     if sum(silhouette.misfits.values()) >= limit:
         return None
     found, candidates = notches(silhouette), []
-    for a, b in itertools.combinations(found, 2):
-        if max(MIN_RADIUS, NEAREST * silhouette.radius) < abs(b.tip - a.tip) < FURTHEST * silhouette.radius:
-            left, right = (a, b) if ((a.opening + b.opening) / (b.tip - a.tip)).imag < 0 else (b, a)
+    for left, right in _pairs(found, silhouette.mask):
+        if max(MIN_RADIUS, NEAREST * silhouette.radius) < abs(right.tip - left.tip) < FURTHEST * silhouette.radius:
             so_far = silhouette.misfits | misfits(_gaps(left, right, found, silhouette))
             candidates.append((sum(so_far.values()), so_far, left, right))
     best = None
     for least, so_far, left, right in sorted(candidates, key=lambda candidate: candidate[0]):
         if least >= limit:
             break
-        frame = Frame(left.tip, right.tip)
-        seam = max(_seam(grey, notch, abs(frame.across)) for notch in (left, right))
+        ends = [followed(notch, silhouette, abs(right.tip - left.tip)) for notch in (left, right)]
+        frame = Frame(ends[0].tip, ends[1].tip)
+        seam = max(_seam(grey, notch, abs(frame.across)) for notch in ends)
         measures = _surroundings(frame, silhouette) | {"seam": seam}
         if so_far.get("middle") == USUAL["middle"].most and measures["wide side"] > USUAL["wide side"].high:
             measures["one finger"] = _share(frame.view(silhouette.mask, *BETWEEN, STEP, outside=0)) > SOLID
-        pair = Pair(frame, (left, right), silhouette, so_far | misfits(measures))
+        pair = Pair(frame, silhouette, so_far | misfits(measures))
         if pair.misfit < limit:
             best, limit = pair, pair.misfit
     return best
+
+
+def _pairs(found: list[Notch], mask: np.ndarray) -> Iterator[tuple[Notch, Notch]]:
+    """Any two notches, as left and right. They may also be an outer and the middle valley, the third out of sight."""
+    height, width = mask.shape
+    for a, b in itertools.combinations(found, 2):
+        left, right = (a, b) if ((a.opening + b.opening).conjugate() * (b.tip - a.tip)).imag > 0 else (b, a)
+        yield left, right
+        for outer, middle, step in ((left, right, ONWARD), (right, left, ONWARD.conjugate())):
+            tip = outer.tip + step * (middle.tip - outer.tip)
+            inside = min(tip.real, tip.imag, width - 1 - tip.real, height - 1 - tip.imag)
+            if abs(inside) < AT_EDGE * abs(tip - outer.tip):
+                third = dataclasses.replace(middle, tip=tip, opening=middle.opening**2 / outer.opening, seen=False)
+                yield (outer, third) if outer is left else (third, outer)
 
 
 def _gaps(left: Notch, right: Notch, found: list[Notch], silhouette: Silhouette) -> dict[str, float]:
@@ -94,6 +111,7 @@ def _gaps(left: Notch, right: Notch, found: list[Notch], silhouette: Silhouette)
         if not frame.view(silhouette.mask, (at.real, at.real), ABOVE_PEG, STEP, outside=HAND).all():
             middles.append(abs(at.real))
     return {
+        "inferred": not (left.seen and right.seen),
         "lean": abs(first + second) / 2,
         "spread": second - first,
         "splay": second - first - SPREAD_PER_MOUTH * min(left.mouth, right.mouth),

@@ -24,6 +24,7 @@ USUAL = {
     "radius": Usual(38, inf, 6, most=4),  # of the palm, in working pixels; scraps of background are small
     "redness": Usual(0.1, inf, 0.03, most=4),  # of the palm, in a colour photo; all skin is redder than grey
     # Of two notches in its outline.
+    "inferred": Usual(0, 0, 0.7),  # 1 if one of them is out of sight, and placed by the other two valleys
     "lean": Usual(0, 24, 6),  # degrees from straight up to the mean direction of the two gaps
     "spread": Usual(-5, 75, 18),  # degrees between the two gaps
     "splay": Usual(-inf, 20, 15, most=4),  # of those, what no gap's width explains: a sideways slit is a crease

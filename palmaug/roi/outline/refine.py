@@ -6,8 +6,6 @@ import cv2
 import numpy as np
 
 from palmaug.roi.outline.frame import Frame
-from palmaug.roi.outline.notches import Notch
-from palmaug.roi.outline.silhouettes import Silhouette
 
 # In valley distances.
 STEP = 0.01
@@ -21,27 +19,12 @@ HALF_WIDTH = 0.91  # of the usual palm
 USUAL_SIDE = np.full(17, HALF_WIDTH)
 NARROWEST, WIDEST = 0.7, 1.06  # half widths are clipped to these
 THUMB = 1.16  # a side further out than this is the thumb's, lying against the palm
-STRIP, STRIP_STEP = ((-0.2, 0.2), (0.0, 0.44)), 0.02  # past a notch, in line with its gap
-LANE = np.s_[5:16]  # the strip's middle columns
-NEAR = 0.05  # a gap must run on further than this past its notch, and end this far within the strip
 
-STILL_GAP = 0.4  # share of the hand's contrast: a furrow past a notch that is this deep belongs to the gap
 EDGE_LEVEL = 0.6  # an edge lies this far from the gap's level to the skin's
 WIDTH_WEIGHT, CENTRE_WEIGHT = 0.8, 0.4  # of the sides, in the scale and in the position across the palm
 TURN_WEIGHT = 0.6  # radians for each valley distance by which the top rows lie beside the bottom ones
 MAX_TURN = 0.1  # radians
 MAX_RESCALE = 0.1  # share by which the sides may change the valley distance
-
-
-def followed(silhouette: Silhouette, notch: Notch, distance: float) -> complex:
-    """Where the notch's gap really ends. A peg, haze or a bright background can close it early in the silhouette."""
-    frame = notch.frame(distance)
-    strip = cv2.blur(frame.view(silhouette.field, *STRIP, STRIP_STEP), (1, 3))
-    walls = np.minimum(np.maximum.accumulate(strip, axis=1), np.maximum.accumulate(strip[:, ::-1], axis=1)[:, ::-1])
-    depths = (walls - strip)[:, LANE]
-    row = int(np.flatnonzero(depths.max(axis=1) > STILL_GAP * silhouette.contrast).max(initial=0))
-    end = complex(STRIP[0][0] + (LANE.start + int(depths[row].argmax())) * STRIP_STEP, row * STRIP_STEP)
-    return frame.to_picture(end) if NEAR < end.imag < STRIP[1][1] - NEAR else notch.tip
 
 
 def refine(field: np.ndarray, rough: Frame) -> Frame:
@@ -73,7 +56,7 @@ def gap_end(field: np.ndarray, rough: Frame, x: float) -> tuple[complex | None, 
     seed = column + GAP[1].start, row + GAP[0].start
     _, _, _, (_, first, _, rows) = cv2.floodFill(filled, None, seed, (2,), flags=8)
     gap, last = filled == 2, first + rows - 1
-    if last == len(patch) - 1:  # the gap drained into a crease or a shadow
+    if last == len(patch) - 1 or not rough.shows(field, x):  # the gap drained into a crease, or is out of sight
         return None, level
     inside, below = patch[last : last + 2, gap[last]].astype(float)
     bottom = last + float(((level - inside) / (below - inside)).max())

@@ -11,7 +11,7 @@ from palmaug.roi.geometry import Point, Valleys
 from palmaug.roi.outline.frame import Frame, rescale, shrink
 from palmaug.roi.outline.pairs import Pair, best_pair
 from palmaug.roi.outline.proportions import USUAL
-from palmaug.roi.outline.refine import followed, refine
+from palmaug.roi.outline.refine import refine
 from palmaug.roi.outline.scene import doubts, on_dark_ground
 from palmaug.roi.outline.seams import parted
 from palmaug.roi.outline.silhouettes import CELL, LOGARITHM, Silhouette, brightness, silhouettes
@@ -52,9 +52,8 @@ def find_valleys(photo: np.ndarray) -> Valleys:
         raise PhotoRefused(UNSURE)
     if pair.misfits.get("unseen") == USUAL["unseen"].most:  # capped, so that a wrong pair in full view cannot win
         raise PhotoRefused(OUT_OF_FRAME)
-    rough = Frame(*(followed(pair.silhouette, notch, abs(pair.frame.across)) for notch in pair.notches))
-    steady = refine(pair.silhouette.field, rough)
-    moves = abs(rough.to_hand(steady.left) + 0.5), abs(rough.to_hand(steady.right) - 0.5)
+    steady = refine(pair.silhouette.field, pair.frame)
+    moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
     if max(moves) > MAX_MOVE:
         raise PhotoRefused(UNSURE)
     confidence = math.exp(-(misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
