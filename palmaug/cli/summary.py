@@ -51,10 +51,6 @@ def describe_crops(found: Survey) -> str:
     return _table(_photos(found.sources, found.layout, found.notes))
 
 
-def describe_split(set: Path, name: str) -> str:
-    return _table(_split(name, info(set).splits[name]))
-
-
 def describe_splits(set: Path, names: Sequence[str]) -> str:
     splits = info(set).splits
     return _table(row for name in names for row in _split(name, splits[name]))

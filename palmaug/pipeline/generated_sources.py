@@ -34,16 +34,13 @@ def _source(palm: str, capture: int, seed: int) -> Source:
     return Source(path=path, sha256=sha256, palm=palm, subject=palm, capture=str(capture), synthetic=True)
 
 
-def draw(plan: Plan, sources: Sequence[Source]) -> np.ndarray:
-    """The pictures of generated sources, shaped as those of the plan's photos. Their surroundings are mirrored."""
-    if not sources:
-        return np.empty(0, np.uint8)
+def draw(plan: Plan) -> np.ndarray:
+    """The ROIs of a plan whose sources are all generated. In a colour set their three planes are equal."""
     from palmaug.synthetic.palms import draw_palms
 
-    palms, captures = np.array([_numbers(source.path) for source in sources]).T
+    palms, captures = np.array([_numbers(source.path) for source in plan.sources]).T
     rois = draw_palms(plan.seed, palms, captures, plan.recipe.roi.size)
-    pictures = np.pad(rois, [(0, 0), *[(plan.margin, plan.margin)] * 2], "symmetric")
-    return np.repeat(pictures[..., None], 3, axis=3) if plan.recipe.roi.colour else pictures
+    return np.repeat(rois[..., None], 3, axis=3) if plan.recipe.roi.colour else rois
 
 
 def _numbers(path: str) -> tuple[int, int]:

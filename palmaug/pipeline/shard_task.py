@@ -42,20 +42,17 @@ def write_pixels(plan: Plan, files: Files, shard: Path, offset: int) -> Written:
     if pictures and plan.format > 1:
         digests = iter(sample_digests(plan, [source for source in sources if source.ok], np.stack(pictures)))
         sources = [source.having(sample_digest=next(digests)) if source.ok else source for source in sources]
-    extras = {SURROUNDINGS: pictures if plan.margin else [], THUMBNAILS: thumbnails}
+    surrounded = plan.margin and not plan.sources[0].synthetic
+    extras = {SURROUNDINGS: pictures if surrounded else [], THUMBNAILS: thumbnails}
     return Written(partial, sources, {name: np.stack(rows) for name, rows in extras.items() if rows})
 
 
 def _pictures(plan: Plan, files: Files) -> Iterator[Cropped]:
+    """A shard holds either photos or generated palms."""
+    if plan.sources[0].synthetic:
+        return (Cropped(source, picture=roi) for source, roi in zip(plan.sources, draw(plan), strict=True))
     cropper = cropper_of(plan, plan.margin)
-    generated = iter(draw(plan, [source for source in plan.sources if source.ok and source.synthetic]))
-    for source in plan.sources:
-        if not source.ok:
-            yield Cropped(source)
-        elif source.synthetic:
-            yield Cropped(source, picture=next(generated))
-        else:
-            yield cropper.crop(source, files[source.path])
+    return (cropper.crop(source, files[source.path]) if source.ok else Cropped(source) for source in plan.sources)
 
 
 def _fill(piece: np.ndarray, plan: Plan, source: Source, picture: np.ndarray) -> Source:

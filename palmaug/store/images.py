@@ -21,6 +21,8 @@ class Images:
         self._mapped = Mapped(folder, manifest)
         own = manifest.recipe
         self.stored = not manifest.lazy and (recipe.variants, recipe.roi.border) == (own.variants, own.roi.border)
+        real = sum(source.ok and not source.synthetic for source in manifest.sources)
+        self._surrounded = real if recipe.roi.border == "photo" and manifest.margin else 0  # so many photos, the first
         self._keys: np.ndarray | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -38,19 +40,29 @@ class Images:
         """A new uint8 array, (n, size, size) or (n, size, size, 3)."""
         if (self.stored and not salt) or not variants.any():
             return self._mapped.gather(photos, variants)
-        from palmaug.augment.render import render
-
-        distinct, which = np.unique(photos, return_inverse=True)
-        surrounded = self._recipe.roi.border == "photo" and self._manifest.margin
-        pictures = self._mapped.surroundings(distinct) if surrounded else self._mapped.gather(distinct, 0)
+        surrounded = photos < self._surrounded
+        if surrounded.all() or not surrounded.any():
+            return self._make(photos, variants, salt)
         images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
-        render(self._recipe, pictures, self.keys(distinct, salt), which, variants, images)
+        for rows in (surrounded, ~surrounded):
+            images[rows] = self._make(photos[rows], variants[rows], salt)
         return images
 
     def one(self, photo: int, variant: int) -> np.ndarray:
         if self.stored or not variant:
             return self._mapped.one(photo, variant)
         return self.read(np.array([photo]), np.array([variant]))[0]
+
+    def _make(self, photos: np.ndarray, variants: np.ndarray, salt: int) -> np.ndarray:
+        """Of photos that are all shown with their surroundings, or all without."""
+        from palmaug.augment.render import render
+
+        distinct, which = np.unique(photos, return_inverse=True)
+        surrounded = distinct[0] < self._surrounded
+        pictures = self._mapped.surroundings(distinct) if surrounded else self._mapped.gather(distinct, 0)
+        images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
+        render(self._recipe, pictures, self.keys(distinct, salt), which, variants, images)
+        return images
 
 
 def rois_of(folder: Path, manifest: Manifest) -> Callable[[list[int]], np.ndarray]:

@@ -82,7 +82,7 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     @property
     def surroundings_bytes(self) -> int:
-        """Of one photo."""
+        """Of one real photo. Generated palms have none."""
         return math.prod(self.recipe.roi.shape_with(self.margin)) if self.margin else 0
 
     def settings(self, **changes: object) -> dict[str, Any]:
@@ -103,9 +103,11 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def size_on_disk(self, without: Container[str] = ()) -> int:
         """About how many bytes the set takes, without the shards named."""
-        photo = self.photo_bytes + self.surroundings_bytes + self.stored_per_photo * INDEX_BYTES + PHOTO_EXTRA_BYTES
+        photo = self.photo_bytes + self.stored_per_photo * INDEX_BYTES + PHOTO_EXTRA_BYTES
         shards = [indices for file, indices in self.members().items() if file not in without]
-        return sum(SHARD_EXTRA_BYTES + photo * sum(self.sources[index].ok for index in each) for each in shards)
+        used = [self.sources[index] for indices in shards for index in indices if self.sources[index].ok]
+        real = sum(not source.synthetic for source in used)
+        return SHARD_EXTRA_BYTES * len(shards) + photo * len(used) + self.surroundings_bytes * real
 
 
 class Shard(Struct, frozen=True, forbid_unknown_fields=True):
@@ -214,11 +216,17 @@ def _fault(manifest: Manifest) -> str | None:
     expected = [(file, len(own) * stored, fingerprint(own)) for file, own in photos.items() if own]
     if numbers != sorted(numbers) or expected != [(each.file, each.images, each.digest) for each in manifest.shards]:
         return "its shards are not those of its photos"
+    if any(source.synthetic and not source.ok for source in manifest.sources):
+        return "it leaves out a generated palm"
+    generated = [source.synthetic for source in manifest.sources]
+    if generated != sorted(generated) or any(own and own[0].synthetic != own[-1].synthetic for own in photos.values()):
+        return "its generated palms do not follow its photos, in shards of their own"
     for shard in manifest.shards:
-        surroundings_end = (shard.surroundings_offset or 0) + shard.images // stored * manifest.surroundings_bytes
-        if max(shard.offset + shard.images * pixels, surroundings_end) > shard.bytes:
+        own = photos[shard.file]
+        surroundings = 0 if own[0].synthetic else len(own) * manifest.surroundings_bytes
+        if max(shard.offset + shard.images * pixels, (shard.surroundings_offset or 0) + surroundings) > shard.bytes:
             return "a shard is too small for its images"
-        if bool(manifest.margin) != bool(shard.surroundings_offset):
+        if bool(surroundings) != bool(shard.surroundings_offset):
             return "its margin does not fit its shards"
     return None
 

@@ -35,5 +35,5 @@ class Mapped:
         return self._images.one(self._image_starts.item(photo) + variant * self._image_bytes)
 
     def surroundings(self, photos: np.ndarray) -> np.ndarray:
-        """Each ROI with the manifest's `margin` around it. Only a set with a margin has them."""
+        """Each ROI with the manifest's `margin` around it. Only the real photos of a set with a margin have them."""
         return self._surroundings.gather(self._surroundings_starts[photos])

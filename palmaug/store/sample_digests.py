@@ -17,7 +17,7 @@ from palmaug.store.manifest import Plan
 
 
 def sample_digests(plan: Plan, sources: Sequence[Source], pictures: np.ndarray) -> list[str]:
-    """Of these photos, whose ROIs with the plan's margin are `pictures`."""
+    """Of these photos, whose ROIs, with any surroundings, are `pictures`."""
     recipe = plan.recipe
     pictures = np.ascontiguousarray(pictures if recipe.roi.border == "photo" else middle(pictures, recipe.roi.size))
     keys = np.array([photo_key(plan.seed, str(source.sha256)) for source in sources], np.uint64)
