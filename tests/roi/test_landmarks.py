@@ -71,7 +71,7 @@ def test_two_hands_are_refused_unless_one_is_clearly_the_larger():
 
 
 def test_a_back_or_a_pose_that_hides_the_palm_is_refused(monkeypatch):
-    """Nobody draws backs or fists here, so the model's real answer for a palm is altered."""
+    """There are no drawn backs or fists, so the model's real answer for a palm is altered."""
     photo, _ = draw_hand(2, 1)
     (hand,) = find_hands(photo)
 

@@ -160,6 +160,13 @@ def test_a_palm_mostly_out_of_frame_is_refused_not_cropped_from_neighbouring_val
         find_valleys(photo[: round(bottom)])
 
 
+def test_two_hands_are_refused_unless_one_is_clearly_the_larger():
+    (first, true), (second, _) = draw_hand(2, 1), draw_hand(3, 1)
+    with pytest.raises(PhotoRefused, match=r"^two hands: "):
+        find_valleys(np.hstack([first, second]))
+    assert error(find_valleys(np.hstack([first, np.pad(second[::2, ::2], ((240, 0), (0, 0)), "edge")])), true) < 0.07
+
+
 def test_a_hand_without_gaps_is_refused_with_a_way_out():
     photo, true = draw_hand(2, 1)
     with pytest.raises(PhotoRefused, match=r"^(no finger valleys|doubtful): .*labels file"):
@@ -194,7 +201,13 @@ def test_any_picture_gives_valleys_or_a_reason(seed, height, width, blobs, colou
     try:
         found = find_valleys(picture)
     except PhotoRefused as refusal:
-        assert str(refusal).split(": ")[0] in {"no hand", "no finger valleys", "doubtful", "palm out of frame"}
+        assert str(refusal).split(": ")[0] in {
+            "no hand",
+            "no finger valleys",
+            "doubtful",
+            "palm out of frame",
+            "two hands",
+        }
     else:
         assert np.isfinite([*found.left, *found.right]).all() and 0 < found.confidence <= 1
 

@@ -32,13 +32,14 @@ VIEWS = (
 )
 GRIDS = (24, 2), (12, 6)  # the detector's anchors: cells along a side, and anchors in a cell
 MIN_LOGIT = -1.0  # of a proposed palm; low, because the second model is the stricter judge
-MAX_PROPOSALS = 4
+MIN_RIVAL_LOGIT = -3.5  # once a hand is found: the detector rates a second one far lower
+MAX_PROPOSALS = 6
 SAME_PALM = 0.5  # palm sizes between the centres of two proposals, or of two hands, that are one
 PALM_ZOOM, PALM_SHIFT = 2.6, 0.5  # MediaPipe's box around a proposed palm, and its shift to the fingers
 HAND_ZOOM, HAND_SHIFT = 2.0, 0.1  # MediaPipe's box around the steady joints
 MIN_PRESENCE = 0.9  # real hands get 0.95 or more
-MAX_SCATTER = 0.12  # mean distance between two looks' steady joints, in hand sizes
-MAX_LOOKS = 5
+SCATTER = 0.04  # hand sizes by which two looks' joints may differ on average; each further look allows as much again
+MAX_LOOKS = 4
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,9 @@ def find_hands(picture: np.ndarray) -> list[Hand]:
             continue
         whole = Box(complex(width - 1, height - 1) / 2, cmath.rect(zoom * max(height, width), angle))
         hands: list[Hand] = []
-        for box in _proposals(shown, whole):
+        for box, logit in _proposals(shown, whole):
+            if (logit < MIN_LOGIT and not hands) or any(abs(box.centre - hand.centre) < hand.size for hand in hands):
+                continue
             hand = _settle(shown, box)
             if hand and all(abs(hand.centre - other.centre) > SAME_PALM * other.size for other in hands):
                 hands.append(hand)
@@ -106,11 +109,11 @@ def find_hands(picture: np.ndarray) -> list[Hand]:
     return []
 
 
-def _proposals(picture: np.ndarray, whole: Box) -> Iterator[Box]:
-    """An upright box around each likely hand, likeliest first."""
+def _proposals(picture: np.ndarray, whole: Box) -> Iterator[tuple[Box, float]]:
+    """An upright box around each likely hand, and the logit of that likelihood; likeliest first."""
     detector = load(DETECTOR)
     numbers, logits = detector(whole.view(picture, detector.side))
-    likely = np.flatnonzero(logits[:, 0] > MIN_LOGIT)
+    likely = np.flatnonzero(logits[:, 0] > MIN_RIVAL_LOGIT)
     likely = likely[np.argsort(-logits[likely, 0])]
     # Each row: the palm's centre, its size, the wrist, and the knuckles from the index finger's on.
     rows = numbers[likely].view(np.complex64) / detector.side
@@ -121,8 +124,8 @@ def _proposals(picture: np.ndarray, whole: Box) -> Iterator[Box]:
         same = abs(points[:, 0] - points[0, 0]) < SAME_PALM * sizes[0]
         centre, _, wrist, _, knuckle = points[same, :5].mean(axis=0)
         up = cmath.rect(sizes[same].mean(), cmath.phase(knuckle - wrist))
-        yield Box(centre + PALM_SHIFT * up, PALM_ZOOM * 1j * up)
-        points, sizes = points[~same], sizes[~same]
+        yield Box(centre + PALM_SHIFT * up, PALM_ZOOM * 1j * up), float(logits[likely[0], 0])
+        likely, points, sizes = likely[~same], points[~same], sizes[~same]
 
 
 def _anchors() -> np.ndarray:
@@ -141,7 +144,7 @@ def _settle(picture: np.ndarray, box: Box) -> Hand | None:
         hand = _look(picture, _around(last), mirrored=count % 2 == 1)
         scatter = np.abs(hand.joints - last.joints)[STEADY].mean()
         presence = min(hand.presence, last.presence)
-        if count > 1 and presence >= MIN_PRESENCE and scatter < MAX_SCATTER * hand.size:
+        if presence >= MIN_PRESENCE and scatter < count * SCATTER * hand.size:
             return Hand((hand.joints + last.joints) / 2, presence, (hand.rightness + last.rightness) / 2)
         last = hand
     return None

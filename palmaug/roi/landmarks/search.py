@@ -8,10 +8,10 @@ from palmaug.roi.geometry import Valleys
 from palmaug.roi.landmarks.hands import THUMB, TIPS, WRIST, Hand, find_hands
 from palmaug.roi.landmarks.valleys import estimate, refined
 from palmaug.roi.outline.frame import Frame, rescale, shrink
-from palmaug.roi.outline.search import BY_HAND, MIN_SIDE, NO_HAND, OUT_OF_FRAME, TOO_SMALL
+from palmaug.roi.outline.scene import DOMINANT
+from palmaug.roi.outline.search import BY_HAND, MIN_SIDE, NO_HAND, OUT_OF_FRAME, TOO_SMALL, TWO_HANDS
 
 LONG_SIDE = 800  # pixels; larger photos are searched at this size
-DOMINANT = 1.5  # times the size of any other hand in the picture
 MIN_PALMNESS, CLEAR_PALMNESS = 0.5, 0.8  # to be cut at all, and to be called left or right
 MAX_UNSEEN = 0.4  # share of the palm beyond the photo's edge
 MIN_ACROSS = 12  # pixels between the valleys
@@ -21,7 +21,6 @@ WRIST_DEPTH = 1.3, 4.0  # below the valleys: about 2 on a palm that faces the ca
 FINGERS_COVER = 0.35  # a fingertip this far below the valleys lies on the palm
 THUMB_COVERS = 0.3  # as does the thumb's tip, this near to the palm's middle line
 
-TWO_HANDS = f"two hands: neither is clearly the larger; crop the photo to one, {BY_HAND}"
 BACK = f"back of hand: the palm must face the camera; if it does, retake it, {BY_HAND}"
 TILTED = "palm turned away: it must face the camera; retake it"
 COVERED = "palm covered: fingers or the thumb lie over it; retake it with the hand open"

@@ -1,16 +1,21 @@
 """Judging the picture as a whole. In a busy one, some silhouette will fit a hand by chance, so more proof is needed."""
 
+import dataclasses
+
 import cv2
 import numpy as np
 
-from palmaug.roi.outline.pairs import STEP, Pair
+from palmaug.roi.outline.pairs import PALM_CENTRE, STEP, Pair, best_pair
 from palmaug.roi.outline.proportions import Misfits, misfits
-from palmaug.roi.outline.silhouettes import FEATURELESS, NEIGHBOURS, brightness, rim, slope_of, square, steepness
+from palmaug.roi.outline.silhouettes import CELL, FEATURELESS, NEIGHBOURS, brightness, rim, slope_of, square, steepness
 
 # A scanner's background, against the brightness of the hand.
 MAX_GREY_GROUND, MAX_COLOUR_GROUND = 0.5, 0.3  # its level; infrared scanners are the lightest
 MAX_TEXTURE = 0.1  # its mean slope
 MAX_BRIGHT_RIM = 0.65  # share of the picture's edge that is bright
+
+DOMINANT = 1.5  # a hand must be this many times as wide as any other in the picture
+SECOND_HAND_MISFIT = 4.0  # under which another hand counts
 
 # In valley distances.
 HAND_CENTRE, HAND_REACH = 0.3j, 1.5
@@ -47,6 +52,22 @@ def doubts(pair: Pair) -> Misfits:
             "uneven": (brightest - darkest) / contrast,
         }
     )
+
+
+def second_hand(pair: Pair, picture: np.ndarray) -> bool:
+    """Whether the pair's silhouette holds another hand, which this one does not dominate."""
+    silhouette, distance = pair.silhouette, abs(pair.frame.across)
+    centre, reach = pair.frame.to_picture(PALM_CENTRE), HAND_REACH * distance
+    radius = float(_erased(silhouette.clearance, centre / CELL, reach / CELL).max())
+    if radius * DOMINANT < silhouette.radius:  # no room for one, as in nearly every photo
+        return False
+    rest = dataclasses.replace(silhouette, mask=_erased(silhouette.mask, centre, reach), radius=radius, misfits={})
+    other = best_pair(rest, brightness(picture), SECOND_HAND_MISFIT)
+    return other is not None and abs(other.frame.across) * DOMINANT > distance
+
+
+def _erased(image: np.ndarray, centre: complex, radius: float) -> np.ndarray:
+    return cv2.circle(image.copy(), (round(centre.real), round(centre.imag)), round(radius), (0,), cv2.FILLED)
 
 
 def _background(mask: np.ndarray) -> np.ndarray:

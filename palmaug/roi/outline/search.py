@@ -12,7 +12,7 @@ from palmaug.roi.outline.frame import Frame, rescale, shrink
 from palmaug.roi.outline.pairs import Pair, best_pair
 from palmaug.roi.outline.proportions import USUAL
 from palmaug.roi.outline.refine import refine
-from palmaug.roi.outline.scene import doubts, on_dark_ground
+from palmaug.roi.outline.scene import doubts, on_dark_ground, second_hand
 from palmaug.roi.outline.seams import parted
 from palmaug.roi.outline.silhouettes import CELL, LOGARITHM, Silhouette, brightness, silhouettes
 
@@ -37,7 +37,11 @@ NO_HAND = "no hand: nothing like one stands out from the background; if this is 
 TOO_SMALL = "no hand: the photo is too small or too thin to show one; use the full-size photo"
 NO_VALLEYS = f"no finger valleys: the gaps beside the index and little fingers must show; retake it, {BY_HAND}"
 OUT_OF_FRAME = "palm out of frame: too much of the palm lies beyond the photo's edge; retake it from further away"
-UNSURE = f"doubtful: the best valleys do not fit a hand; retake it, fingers spread, on a plain background, {BY_HAND}"
+TWO_HANDS = f"two hands: neither is clearly the larger; crop the photo to one, {BY_HAND}"
+UNSURE = (
+    "doubtful: the best valleys do not fit a hand; try --finder landmarks, retake it with spread fingers on a plain "
+    f"background, {BY_HAND}"
+)
 
 
 def find_valleys(photo: np.ndarray) -> Valleys:
@@ -52,6 +56,8 @@ def find_valleys(photo: np.ndarray) -> Valleys:
         raise PhotoRefused(UNSURE)
     if pair.misfits.get("unseen") == USUAL["unseen"].most:  # capped, so that a wrong pair in full view cannot win
         raise PhotoRefused(OUT_OF_FRAME)
+    if second_hand(pair, picture):
+        raise PhotoRefused(TWO_HANDS)
     steady = refine(pair.silhouette.field, pair.frame)
     moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
     if max(moves) > MAX_MOVE:
