@@ -11,7 +11,7 @@ from palmaug.system.jit import kernel
 
 SHARE_BITS = 16
 KNOTS = 9  # a side of the lattice on which the fields are summed, so that a pixel is visited only once
-SPREADS = {1: 1.0, 4: 0.5, 8: 0.25}  # for each number of cells across the lattice
+SPREADS = {1: 1.0, 4: 0.7, 8: 0.5}  # for each number of cells across the lattice
 
 
 def shading_settings(shade_share: np.ndarray) -> np.ndarray:

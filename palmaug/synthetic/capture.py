@@ -16,7 +16,7 @@ LAMP_SLANT = 0.8  # the standard deviation of the light's direction, across and 
 GROOVE = 0.003  # how deep a crease is, in sides of the ROI, for each share by which it is darker
 # Smooth fields: for each number of cells across the ROI, the standard deviation.
 BEND = {3: 0.005}  # in sides of the ROI
-BLOTCHES = {1: 0.04, 10: 0.012, 24: 0.008, 64: 0.008}  # uneven light, the skin's flush, and the sensor's grain
+BLOTCHES = {1: 0.04, 10: 0.016, 24: 0.01, 64: 0.008}  # uneven light, the skin's flush, and the sensor's grain
 
 
 def capture(chance: Chance, skin: Skin, which: np.ndarray, size: int) -> np.ndarray:

@@ -8,7 +8,7 @@ from palmaug.synthetic.strokes import SPAN, Strokes
 
 SIDE = 40  # pixels of the canvas, at any size of the capture: nothing here is fine
 MARGIN = 3  # of them on each side; the rest are the knots of a lattice over the ROI
-SWAY = 0.025  # the standard deviation of a fold's points about its line's, in sides of the ROI
+SWAY = 0.03  # the standard deviation of a fold's points about its line's, in sides of the ROI
 MOUNDS = {3: 0.006, 7: 0.0012}  # smooth fields of height
 
 

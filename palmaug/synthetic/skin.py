@@ -28,9 +28,9 @@ class Wrinkles(NamedTuple):
 # Standard deviations, in sides of the ROI: of all creases together, across and down, and of each of their points.
 LAYOUT_SHIFT, COURSE_SHIFT = (0.015, 0.065), 0.03
 STRANDS = 3  # of one line
-WRINKLES = Wrinkles(16, 1, 0.55, 0.017, 0.065), Wrinkles(8, 11, 0.33, 0.0085, 0.085)
+WRINKLES = Wrinkles(20, 1, 0.52, 0.018, 0.055), Wrinkles(9, 10, 0.33, 0.0085, 0.065)
 # Smooth fields: for each number of cells across the canvas, the standard deviation.
-MOTTLE = {12: 0.008, 24: 0.017, 44: 0.017, 80: 0.014, 160: 0.014, 320: 0.014}
+MOTTLE = {12: 0.007, 24: 0.019, 44: 0.019, 80: 0.014, 160: 0.014, 320: 0.014}
 CREASE_DEPTH = {14: 0.35}
 
 
