@@ -12,6 +12,7 @@ from palmaug.augment.tables import unrounded
 from palmaug.recipe.variants import photo_key
 from palmaug.roi.cut import cut
 from palmaug.store.manifest import digest
+from palmaug.synthetic.palms import draw_palms
 
 STEPS = {
     "rotation_lossless": {"degrees": {"from": -360, "to": 360}},
@@ -34,6 +35,10 @@ STEPS = {
     "gaussian": {"sigma_levels": {"from": 0, "to": 60}},
     "salt_pepper": {"density": {"from": 0, "to": 0.3}},
 }
+OUTSIDE_THE_CHAIN = {
+    "stretch": {"aspect_share": {"from": -0.2, "to": 0.2}, "shear_share": {"from": -0.2, "to": 0.2}},
+    "shading": {"shade_share": {"from": 0, "to": 1}},
+}
 GOLDEN = {
     "rotation_lossless": "f0874f543fff0759d0fb9551fde8567a",
     "rotation_loss": "a11f9aa4f5a40213bb0b760ba70fd93e",
@@ -47,6 +52,9 @@ GOLDEN = {
     "salt_pepper": "b3f139273bc7afc9a2157748e23a4b19",
     "chain": "f19c222c58a7fe58cb627face953a4c3",
     "cut": "e87843e6ba11e0d7f062084d5c5f527a",
+    "stretch": "e816966776cf8384c85083f65ed56d50",
+    "shading": "c6781d18daabd18bf52a57e1dc1732ac",
+    "palms": "963b04f4e20f6aa9fecff4c5791a0422",
 }
 
 
@@ -55,13 +63,16 @@ def made(name):
         colour = np.stack([texture(200, seed) for seed in range(3)], axis=2)
         geometry = (15000, -2000, 30011, 9001, -9001, 30011)
         return np.stack([cut(photo, geometry, 48) for photo in (colour, texture(200))])
+    if name == "palms":
+        return np.concatenate([draw_palms(7, np.arange(8) // 2, np.arange(8), size).ravel() for size in (20, 64, 225)])
     names = [family for family in STEPS if family != "rotation_loss"] if name == "chain" else [name]
-    chain = {"family": "chain", "draws": 100, "steps": [{"family": family, **STEPS[family]} for family in names]}
+    steps = [{"family": family, **(STEPS | OUTSIDE_THE_CHAIN)[family]} for family in names]
+    chain = {"family": "chain", "draws": 100, "steps": steps}
     key = photo_key(0, "0" * 64)
     return np.concatenate([variants_of(texture(size), chain, key=key).ravel() for size in (64, 37)])
 
 
-@pytest.mark.parametrize("name", [*STEPS, "chain", "cut"])
+@pytest.mark.parametrize("name", GOLDEN)
 def test_golden(name):
     assert digest(made(name)) == GOLDEN[name]
 
