@@ -1,6 +1,6 @@
 """Gaussian blur, and gains on the frequency bands that two such blurs divide. Beyond the edge, the edge repeats."""
 
-# mypy: disable-error-code="arg-type, assignment, call-overload"
+# mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 import numpy as np
 from numpy import int32, uint16
 

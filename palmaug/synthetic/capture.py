@@ -16,24 +16,24 @@ LAMP_SLANT = 0.8  # the standard deviation of the light's direction, across and 
 GROOVE = 0.003  # how deep a crease is, in sides of the ROI, for each share by which it is darker
 # Smooth fields: for each number of cells across the ROI, the standard deviation.
 BEND = {3: 0.005}  # in sides of the ROI
+CONTRAST = {3: 0.3}  # as the skin is stretched here and bunched there
 BLOTCHES = {1: 0.04, 10: 0.016, 24: 0.01, 64: 0.008}  # uneven light, the skin's flush, and the sensor's grain
 
 
 def capture(chance: Chance, skin: Skin, which: np.ndarray, size: int) -> np.ndarray:
     """(n, size, size) uint8: a capture of each palm `which[k]` of `skin`."""
     lamps = LAMP_SLANT * chance.normal(2)
-    seen = chance.field(size, BLOTCHES, about=1)
-    add_lattices(draw_relief(chance, skin.courses[which], lamps), seen)
     gains = np.stack([chance.uniform(0.75, 1.25), chance.uniform(0.6, 1.4)], axis=1)
     poses = np.eye(2, 3) + chance.normal(2, 3) * (STRAIN, STRAIN, SHIFT)
     bends = chance.field(size, BEND), chance.field(size, BEND)
-    canvas = np.zeros(skin.mottle.shape[1:], float32)
-    images = np.empty(seen.shape, np.uint8)
-    levels, falloffs = chance.uniform(130, 200), chance.uniform(0, 0.55)
+    canvas, seen = np.zeros(skin.mottle.shape[1:], float32), np.empty_like(bends[0])
     for k, palm in enumerate(which):
         _light_skin(skin.mottle[palm], skin.creases[palm], gains[k], lamps[k], canvas)
-        _add_samples(canvas, poses[k], bends[0][k], bends[1][k], seen[k])
-        _expose(seen[k], levels[k], falloffs[k], images[k])
+        _sample(canvas, poses[k], bends[0][k], bends[1][k], seen[k])
+    seen *= chance.field(size, CONTRAST, about=1)
+    seen += chance.field(size, BLOTCHES, about=1)
+    add_lattices(draw_relief(chance, skin.courses[which], lamps), seen)
+    images = _expose(seen, chance.uniform(130, 200), chance.uniform(0, 0.55))
     mirrored = skin.mirrored[which]
     images[mirrored] = images[mirrored, :, ::-1]
     return images
@@ -53,8 +53,8 @@ def _light_skin(mottle: np.ndarray, creases: np.ndarray, gains: np.ndarray, lamp
 
 
 @kernel
-def _add_samples(canvas: np.ndarray, pose: np.ndarray, bend_x: np.ndarray, bend_y: np.ndarray, out: np.ndarray) -> None:
-    """Add bilinear samples of the canvas. `pose` takes a pixel's place, from the centre, to the sample's."""
+def _sample(canvas: np.ndarray, pose: np.ndarray, bend_x: np.ndarray, bend_y: np.ndarray, out: np.ndarray) -> None:
+    """Take bilinear samples of the canvas. `pose` takes a pixel's place, from the centre, to the sample's."""
     size, side, flat = len(out), len(canvas), canvas.ravel()
     scale, centre, first, last = float32(side / SPAN), float32((side - 1) / 2), float32(1), float32(side - 2)
     (a, b, c), (d, e, f), places = pose[0].astype(float32), pose[1].astype(float32), _places(size)
@@ -68,18 +68,22 @@ def _add_samples(canvas: np.ndarray, pose: np.ndarray, bend_x: np.ndarray, bend_
             upper, lower, one = uint64(cells[x]), uint64(cells[x] + side), uint64(1)
             top = flat[upper] + rights[x] * (flat[upper + one] - flat[upper])
             bottom = flat[lower] + rights[x] * (flat[lower + one] - flat[lower])
-            out[y, x] += top + lows[x] * (bottom - top)
+            out[y, x] = top + lows[x] * (bottom - top)
 
 
 @kernel
-def _expose(seen: np.ndarray, level: float, falloff: float, image: np.ndarray) -> None:
+def _expose(seen: np.ndarray, levels: np.ndarray, falloffs: np.ndarray) -> np.ndarray:
     """Round to grey levels. The light falls off from a little below the centre."""
-    places, curve = _places(len(image)), float32(level * falloff)
-    for y in range(len(image)):
-        middle = float32(level - curve * (places[y] - 0.1) * (places[y] - 0.1))
-        for x in range(len(image)):
-            lit = int32(seen[y, x] * (middle - curve * places[x] * places[x]) + float32(0.5))
-            image[y, x] = min(max(lit, int32(0)), int32(255))
+    size, images = seen.shape[1], np.empty(seen.shape, np.uint8)
+    places = _places(size)
+    for k in range(len(seen)):
+        curve = float32(levels[k] * falloffs[k])
+        for y in range(size):
+            middle = float32(levels[k] - curve * (places[y] - 0.1) * (places[y] - 0.1))
+            for x in range(size):
+                lit = int32(seen[k, y, x] * (middle - curve * places[x] * places[x]) + float32(0.5))
+                images[k, y, x] = min(max(lit, int32(0)), int32(255))
+    return images
 
 
 @kernel

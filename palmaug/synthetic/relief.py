@@ -24,4 +24,4 @@ def draw_relief(chance: Chance, courses: np.ndarray, lamps: np.ndarray) -> np.nd
     across, down = (lamps * (SIDE / SPAN / 2)).astype(np.float32).T[:, :, None, None]
     sideways = across * (height[:, knots, after] - height[:, knots, before])
     downwards = down * (height[:, after, knots] - height[:, before, knots])
-    return sideways + downwards - shadow[:, knots, knots]  # type: ignore[no-any-return]
+    return sideways + downwards - shadow[:, knots, knots]

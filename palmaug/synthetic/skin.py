@@ -10,16 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from palmaug.augment.tables import cos_sin
-from palmaug.synthetic.anatomy import COURSES, LINE_DEPTHS
+from palmaug.synthetic.anatomy import COURSES, LINE_DEPTHS, WRINKLE_BUNDLES
 from palmaug.synthetic.chance import Chance
 from palmaug.synthetic.strokes import Strokes
 
 
 class Wrinkles(NamedTuple):
-    """Bundles of wrinkles that lie near each other and run about the same way."""
+    """A kind of wrinkle."""
 
-    bundles: int
-    each: int
+    each: int  # in every bundle
+    stray: float  # the standard deviation of their directions, in degrees
     length: float  # in sides of the ROI, as is the radius
     radius: float
     depth: float  # as a share of the skin's brightness
@@ -28,7 +28,7 @@ class Wrinkles(NamedTuple):
 # Standard deviations, in sides of the ROI: of all creases together, across and down, and of each of their points.
 LAYOUT_SHIFT, COURSE_SHIFT = (0.015, 0.065), 0.03
 STRANDS = 3  # of one line
-WRINKLES = Wrinkles(20, 1, 0.52, 0.018, 0.055), Wrinkles(9, 10, 0.33, 0.0085, 0.065)
+WRINKLES = Wrinkles(2, 25, 0.5, 0.018, 0.05), Wrinkles(8, 10, 0.33, 0.0085, 0.065)
 # Smooth fields: for each number of cells across the canvas, the standard deviation.
 MOTTLE = {12: 0.007, 24: 0.019, 44: 0.019, 80: 0.014, 160: 0.014, 320: 0.014}
 CREASE_DEPTH = {14: 0.35}
@@ -66,10 +66,10 @@ def _lines(chance: Chance, courses: np.ndarray) -> Strokes:
 
 
 def _wrinkles(chance: Chance, kind: Wrinkles) -> Strokes:
-    bundles, each, length, radius, depth = kind
-    count = bundles * each
-    middles = np.repeat(chance.uniform(0, 1, bundles, 2), each, axis=1) + 0.15 * chance.normal(count, 2)
-    degrees = np.repeat(chance.uniform(0, 180, bundles), each, axis=1) + 8 * chance.normal(count)
+    each, stray, length, radius, depth = kind
+    count, bundles = len(WRINKLE_BUNDLES) * each, np.repeat(WRINKLE_BUNDLES, each, axis=0)
+    middles = bundles[:, :2] + 0.14 * chance.normal(count, 2)
+    degrees = bundles[:, 2] + stray * chance.normal(count)
     directions = np.stack(cos_sin(degrees.ravel()), axis=1).reshape(middles.shape)
     half = directions * (length / 2 * chance.uniform(0.4, 1.6, count, 1))
     bow = 0.08 * length * chance.normal(count, 2)

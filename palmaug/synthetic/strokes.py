@@ -1,6 +1,6 @@
 """Drawing soft strokes along quadratic Bézier curves."""
 
-# mypy: disable-error-code="arg-type, assignment, call-overload"
+# mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,7 +48,7 @@ def _draw(points: np.ndarray, radii: np.ndarray, depths: np.ndarray, canvases: n
 
 @inlined
 def _distance(x: float, y: float) -> float:
-    return np.sqrt(x * x + y * y)  # type: ignore[no-any-return]  # IEEE 754 fixes a square root, but not hypot
+    return np.sqrt(x * x + y * y)  # IEEE 754 fixes a square root, but not hypot
 
 
 @inlined

@@ -54,7 +54,7 @@ GOLDEN = {
     "cut": "e87843e6ba11e0d7f062084d5c5f527a",
     "stretch": "e816966776cf8384c85083f65ed56d50",
     "shading": "c6781d18daabd18bf52a57e1dc1732ac",
-    "palms": "963b04f4e20f6aa9fecff4c5791a0422",
+    "palms": "183ae1b4996446177666b4784eb8b7dd",
 }
 
 
