@@ -12,7 +12,7 @@ from palmaug.roi.outline.scene import DOMINANT
 from palmaug.roi.outline.search import BY_HAND, MIN_SIDE, NO_HAND, OUT_OF_FRAME, TOO_SMALL, TWO_HANDS
 
 LONG_SIDE = 800  # pixels; larger photos are searched at this size
-MIN_PALMNESS, CLEAR_PALMNESS = 0.5, 0.8  # to be cut at all, and to be called left or right
+MIN_PALMNESS, CLEAR_PALMNESS = 0.5, 0.65  # to be cut, and to be called left or right; backs get under 0.2
 MAX_UNSEEN = 0.4  # share of the palm beyond the photo's edge
 MIN_ACROSS = 12  # pixels between the valleys
 
