@@ -127,7 +127,7 @@ def _validator(train: Dataset) -> Callable[..., float | None]:
         labels = np.unique(every.photo_labels)[:VAL_PALMS]
         every = every.reopened(palms=labels)
     plain = every.reopened(families=["original"])
-    enrolled = np.unique(plain.photo_labels, return_index=True)[1] if new else []
+    enrolled = np.unique(plain.photo_labels, return_index=True)[1] if new else np.empty(0, int)
 
     def validate(model: Model, originals: bool = False) -> float | None:
         data = plain if originals else every

@@ -29,7 +29,7 @@ MODELS = [
 @pytest.mark.parametrize(("model", "settings"), MODELS, ids=str)
 def test_learns_palms_and_nothing_from_shuffled_labels(small_set, shuffled_set, tmp_path, model, settings):
     true, shuffled = (
-        learn.evaluate(learn.train(folder, model, tmp_path / name, **settings).folder, zhou=False)
+        learn.evaluate(learn.train(folder, model, tmp_path / name, **settings).folder, zhou=False, pairs=False)
         for name, folder in {"true": small_set, "shuffled": shuffled_set}.items()
     )
     # Chance is 12.5 %, and gets 7 or more of the 16 test photos right once in 500 tries.
@@ -152,3 +152,13 @@ def test_per_palm_draws_so_many_different_images_of_each_palm(small_set, per_pal
 def test_new_palms_are_enrolled_for_the_learning_curve(small_set, tmp_path):
     run = learn.train(small_set, "compact", tmp_path, split="people", recipe="originals", images=100, batch=20)
     assert read_curve(run.folder)[-1].val_accuracy > 90
+
+
+@pytest.mark.parametrize("model", ["compact", "cnn", "compcode"])
+def test_a_colour_set_trains_as_its_grey(drawn_rois, tmp_path, model):
+    settings, digests = {} if model == "compcode" else {"images": 40, "batch": 20}, set()
+    for colour in (False, True):  # the drawn ROIs are grey, so the three planes are equal
+        folder = tmp_path / f"set-{colour}"
+        palmaug.build(drawn_rois, folder, "originals", input="roi", size=32, colour=colour, max_palms=2, jobs=1)
+        digests.add(learn.train(folder, model, tmp_path / f"run-{colour}", **settings).record.weights_digest)
+    assert len(digests) == 1

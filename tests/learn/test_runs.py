@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -198,3 +199,14 @@ def test_weights_with_a_right_digest_give_scores_or_a_clear_error(saved, data):
         assert "model.npz" in str(error) and "has changed" not in str(error)
     else:
         assert model.scores(np.full((1, 32, 32), 99, np.uint8)).shape == (1, 2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_training_maps_each_shard_once(small_set, tmp_path):
+    folder, counts = shutil.copytree(small_set, tmp_path / "set"), []
+
+    def count(*progress):
+        counts.append(Path("/proc/self/maps").read_text().count(str(folder / "shard-00000.h5")))
+
+    learn.train(folder, "vnn", tmp_path / "run", images=2000, batch=20, units=4, progress=count)
+    assert max(counts) == 1

@@ -98,7 +98,7 @@ class Compact(Neural, Matcher):
         with torch.random.fork_rng([]):
             module = Embedder(self.size)
         module.load_state_dict({**self.net.state_dict(), "disc": self.net.disc}, strict=False)
-        return module.eval()
+        return module.to(memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
 
     def save(self) -> Arrays:
         return super().save() | {name: self.gallery[name] for name in ("vector", "lines")} | {"classes": self.classes}
@@ -152,10 +152,11 @@ class Compact(Neural, Matcher):
     @torch.no_grad()
     def _turned(self, images: np.ndarray, tries: int) -> tuple[np.ndarray, np.ndarray]:
         """A view of each image at its likeliest turn, then at other turns worth a try; and the image of each view."""
-        net, peaks = self.net.eval(), []
+        net = self.net.eval()
         even = net.even_out(self.pixels(images))
         logits, log_zoom = net.pose(even)
-        for _ in range(tries):
+        peaks = [net.peak(logits.softmax(1))]
+        while len(peaks) < tries:
             peaks.append(net.peak(logits.softmax(1) - sum(peaks)))
         chances = torch.stack(peaks)
         worth = chances.sum(2) > LEAST_CHANCE
