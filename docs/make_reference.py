@@ -45,11 +45,11 @@ def signature(value: Any) -> str:
     if not inspect.isfunction(value) and "Parameters\n" not in (inspect.getdoc(value) or ""):
         return ""
     parameters = [
-        each.replace(annotation=each.empty, default=None if each.name == "progress" else each.default)
+        each.replace(annotation=each.empty, default=... if callable(each.default) else each.default)
         for each in inspect.signature(value).parameters.values()
         if each.name != "self"
     ]
-    return str(inspect.Signature(parameters)).replace("progress=None", "progress=...")
+    return str(inspect.Signature(parameters)).replace("=Ellipsis", "=...")
 
 
 def markdown(docstring: str) -> str:

@@ -12,7 +12,7 @@ import pytest
 
 import palmaug
 
-REFERENCE = runpy.run_path(Path(__file__).parents[1] / "docs/make_reference.py")
+REFERENCE = runpy.run_path(str(Path(__file__).parents[1] / "docs/make_reference.py"))
 PUBLIC = REFERENCE["public"]()
 
 
