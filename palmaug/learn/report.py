@@ -24,7 +24,7 @@ def plot(results: Evaluation | Sequence[Evaluation], path: StrPath) -> None:
 
     Examples
     --------
-    >>> palmaug.learn.report.plot(palmaug.evaluate("run", "originals"), "result.png")  # doctest: +SKIP
+    >>> palmaug.learn.report.plot(palmaug.evaluate("run", "originals"), "result.png")
     """
     results = [results] if isinstance(results, Evaluation) else results
     curves = [read_curve(Path(result.run)) if result.run else [] for result in results]
