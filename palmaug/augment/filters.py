@@ -46,12 +46,14 @@ def frequency(images: np.ndarray, rows: np.ndarray, gains: np.ndarray, keys: np.
         for at in range(len(flat)):
             total = int32(total + flat[at])
         mean = (total << LEVEL_BITS) // len(flat)
-        base = mean * ((1 << GAIN_BITS) - low) + (1 << (bits - 1))
+        base = int32(mean * ((1 << GAIN_BITS) - low) + (1 << (bits - 1)))
+        coarse_gain, fine_gain, own_gain = int32(low - mid), int32(mid - high), int32(high << LEVEL_BITS)
         for y in range(size):
             line, fine_row, coarse_row = image[y], fine[y], coarse[y]
             for x in range(size):
-                bands = (low - mid) * coarse_row[x] + (mid - high) * fine_row[x] + (high << LEVEL_BITS) * line[x]
-                line[x] = min(max(int32(int32(base + bands) >> bits), int32(0)), int32(255))
+                blurs = int32(int32(coarse_gain * int32(coarse_row[x])) + int32(fine_gain * int32(fine_row[x])))
+                level = int32(int32(base + blurs + int32(own_gain * int32(line[x]))) >> bits)
+                line[x] = min(max(level, int32(0)), int32(255))
 
 
 @kernel
