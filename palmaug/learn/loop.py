@@ -67,9 +67,7 @@ def train_loop(
     peak_rates = [group["lr"] for group in optimiser.param_groups]
     state = _resume(checkpoint, net, optimiser) if checkpoint.exists() else State()
     batches, saved = _batches(training, batch_size, weights, state), time.perf_counter()
-    for end in _evenly_spaced(steps, POINTS):
-        if end <= state.step:
-            continue
+    for end in [end for end in _evenly_spaced(steps, POINTS) if end > state.step]:
         began, cpu_began, shown = time.perf_counter(), time.process_time(), state.images
         sums = torch.zeros(3, device=device)  # kept on the device, so that no step waits for a GPU
         net.train()

@@ -88,6 +88,11 @@ class Run:
     """A trained recogniser in its `folder`, as `train` and `open_run` give it. `record` is its `run.json`.
 
     `plan` has the `model`'s name, its `settings`, the `seed`, the `recipe` and the names of the `palms`.
+
+    Examples
+    --------
+    >>> palmaug.learn.open_run("run").plan.model
+    'compcode'
     """
 
     folder: Path

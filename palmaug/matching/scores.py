@@ -8,6 +8,14 @@ def cosines(probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
     return _unit(probes) @ _unit(gallery).T
 
 
+def minus_squared_distances(probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+    """(probes, gallery), made in place because a kernel matrix can fill the memory."""
+    similarity = 2 * probes @ gallery.T
+    similarity -= np.square(probes).sum(1)[:, None]
+    similarity -= np.square(gallery).sum(1)
+    return similarity
+
+
 def best_by_class(similarity: np.ndarray, classes: np.ndarray, palms: int) -> np.ndarray:
     """(n, palms) from (n, gallery): each palm scores as its most similar template, and -inf if it has none."""
     order = np.argsort(classes, kind="stable")

@@ -6,11 +6,22 @@ from typing import Literal
 
 import numpy as np
 import scipy.fft
+import scipy.ndimage
 
+Filter = Literal["none", "median", "gaussian"]
 Part = Literal["real", "imaginary", "absolute"]
 PARTS: dict[str, Callable[[np.ndarray], np.ndarray]] = {"real": np.real, "imaginary": np.imag, "absolute": np.abs}
+FILTER_PIXELS, FILTER_SIGMA_PIXELS = 3, 0.8
 TRANSFORM_IMAGES = 16  # at once, so that the spectra stay in the cache
 SILENCE = 1e-20  # a mean square below this, in grey levels squared, is rounding: a flat image has no imaginary part
+
+
+def denoised(images: np.ndarray, kind: Filter) -> np.ndarray:
+    if kind == "median":
+        return scipy.ndimage.median_filter(images, (1, FILTER_PIXELS, FILTER_PIXELS))
+    if kind == "gaussian":
+        return scipy.ndimage.gaussian_filter(images.astype(float), (0, FILTER_SIGMA_PIXELS, FILTER_SIGMA_PIXELS))
+    return images
 
 
 @functools.cache

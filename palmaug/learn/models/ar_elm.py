@@ -4,20 +4,18 @@ from typing import Annotated, Literal
 
 import numpy as np
 import scipy.linalg
-import scipy.ndimage
 from msgspec import Meta
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.learn.model import CHUNK, Effort, Matcher, ModelSettings, TrainingData
-from palmaug.matching.scores import best_by_class
-from palmaug.matching.spectrum import Part, ar_features
+from palmaug.matching.scores import best_by_class, minus_squared_distances
+from palmaug.matching.spectrum import Filter, Part, ar_features, denoised
 from palmaug.store.arrays import Arrays, expect, expect_classes
 
 RIDGES = (0.1, 0.01, 1.0)  # `val` chooses; the first wins a tie, and stands where there is no `val`
 SCALING_IMAGES = 4096  # give the features' mean and deviation when the training images are streamed
 LEAST_DEVIATION = 1e-9
-FILTER_PIXELS, FILTER_SIGMA_PIXELS = 3, 0.8
 
 Positive = Annotated[float, Meta(ge=1e-9, le=1e6)]
 
@@ -25,7 +23,7 @@ Positive = Annotated[float, Meta(ge=1e-9, le=1e6)]
 class ArElmSettings(ModelSettings, frozen=True, kw_only=True):
     spectrum: Part = "absolute"
     order: Annotated[int, Meta(ge=1, le=2000)] = 200  # the paper's p
-    filter: Literal["none", "median", "gaussian"] = "none"
+    filter: Filter = "none"
     classifier: Literal["rbf", "linear", "hidden", "nearest"] = "rbf"
     gamma: Positive = 0.25  # of the RBF kernel, on the features' mean squared difference
     ridge: Positive | None = None
@@ -64,7 +62,7 @@ class ArElm(Matcher):
         if self.streams:
             matrix, targets = self._normal_equations(training, data)
         else:
-            matrix, targets = self._layer(learnt["gallery"]), self._one_hot(classes)
+            matrix, targets = self._layer(learnt["gallery"]), np.equal.outer(classes, range(self.palms)).astype(float)
         return Effort(len(data), chosen={"ridge": self._solve(training, matrix, targets)})
 
     def _scores(self, images: np.ndarray) -> np.ndarray:
@@ -77,11 +75,7 @@ class ArElm(Matcher):
         return self._scaled(self._raw(images))
 
     def compare(self, probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-        """Minus the squared distance, made in place because a kernel matrix fills the memory."""
-        similarity = 2 * probes @ gallery.T
-        similarity -= np.square(probes).sum(1)[:, None]
-        similarity -= np.square(gallery).sum(1)
-        return similarity
+        return minus_squared_distances(probes, gallery)
 
     def save(self) -> Arrays:
         return self.learnt
@@ -100,11 +94,7 @@ class ArElm(Matcher):
         self.learnt |= {name: expect(arrays, name, shape, np.float64) for name, shape in shapes.items()}
 
     def _raw(self, images: np.ndarray) -> np.ndarray:
-        if self.settings.filter == "median":
-            images = scipy.ndimage.median_filter(images, (1, FILTER_PIXELS, FILTER_PIXELS))
-        elif self.settings.filter == "gaussian":
-            images = scipy.ndimage.gaussian_filter(images.astype(float), (0, FILTER_SIGMA_PIXELS, FILTER_SIGMA_PIXELS))
-        return ar_features(images, self.settings.spectrum, self.settings.order)
+        return ar_features(denoised(images, self.settings.filter), self.settings.spectrum, self.settings.order)
 
     def _scaled(self, raw: np.ndarray) -> np.ndarray:
         return (raw - self.learnt["mean"]) * self.learnt["scale"]
@@ -119,9 +109,6 @@ class ArElm(Matcher):
             return np.tanh(features @ weights[1:] + weights[0]) / np.sqrt(self.settings.units)
         return features
 
-    def _one_hot(self, classes: np.ndarray) -> np.ndarray:
-        return (classes[:, None] == np.arange(self.palms)).astype(float)
-
     def _normal_equations(self, training: TrainingData, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
         width = self.settings.units if self.settings.classifier == "hidden" else self.settings.order
         matrix, targets = np.zeros((width, width)), np.zeros((width, self.palms))
@@ -133,7 +120,7 @@ class ArElm(Matcher):
 
     def _solve(self, training: TrainingData, matrix: np.ndarray, targets: np.ndarray) -> float:
         """Set the output weights by regularised least squares, and return the ridge."""
-        best = None
+        tried = []
         for ridge in (self.settings.ridge,) if self.settings.ridge else RIDGES:
             damped = matrix.copy(order="F")
             damped[np.diag_indices_from(damped)] += ridge
@@ -142,10 +129,8 @@ class ArElm(Matcher):
             accuracy = None if self.settings.ridge else training.validate(self, originals=not self.settings.variants)
             if accuracy is None:
                 return ridge
-            if best is None or accuracy > best[0]:
-                best = accuracy, ridge, self.learnt["output"]
-        assert best
-        _, ridge, self.learnt["output"] = best
+            tried.append((accuracy, ridge, self.learnt["output"]))
+        _, ridge, self.learnt["output"] = max(tried, key=lambda each: each[0])
         return ridge
 
     def _check_memory(self, images: int) -> None:

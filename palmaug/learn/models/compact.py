@@ -94,7 +94,7 @@ class Compact(Neural, Matcher):
         return np.maximum(as_given, self._match(probes, gallery, turned), out=as_given, where=turned)
 
     def embedder(self) -> Embedder:
-        """The network as an ordinary module on the CPU, without the palms' centres and templates. See `Embedder`."""
+        """A module on the CPU from uint8 ROIs (n, 1, size, size) to unit vectors (n, 256), with nobody's template."""
         with torch.random.fork_rng([]):
             module = Embedder(self.size)
         module.load_state_dict({**self.net.state_dict(), "disc": self.net.disc}, strict=False)
