@@ -45,7 +45,7 @@ def signature(value: Any) -> str:
     if not inspect.isfunction(value) and "Parameters\n" not in (inspect.getdoc(value) or ""):
         return ""
     parameters = [
-        each.replace(annotation=each.empty, default=... if callable(each.default) else each.default)
+        each.replace(annotation=each.empty, default=... if inspect.isfunction(each.default) else each.default)
         for each in inspect.signature(value).parameters.values()
         if each.name != "self"
     ]

@@ -42,15 +42,24 @@ def train(
 
     Parameters
     ----------
-    set : the folder of a set
-    model : "compact", "compcode", "cnn", "ar-elm", "gabor-lda", "lbp-lda", "mlbp-lda", "pca" or "vnn"
-    out : a new or empty folder for the run
-    split : the name or file of a split of the set
-    recipe : train on this recipe's variants of the ROIs. By default the set's own, but "any-angle" for `compact`
-    palms : keep to the set's first so many real palms
-    seed : of the first weights, the order and every other draw
-    progress : called with a stage's name, the steps done and their total
-    **settings : the model's own, such as `images=100_000` for a network or `order=100` for `ar-elm`
+    set : path
+        The set's folder.
+    model : str
+        "compact", "compcode", "cnn", "ar-elm", "gabor-lda", "lbp-lda", "mlbp-lda", "pca" or "vnn".
+    out : path
+        A new or empty folder for the run.
+    split : name or path
+        The split whose train part is used.
+    recipe : name, path or Recipe, optional
+        Train on this recipe's variants of the ROIs. By default the set's own, but "any-angle" for `compact`.
+    palms : int, optional
+        Keep to the set's first so many real palms.
+    seed : int
+        Of the first weights, the order and every other draw.
+    progress : callable, optional
+        Called with a stage's name, the steps done and their total.
+    **settings
+        The model's own, such as `images=100_000` for a network or `order=100` for `ar-elm`.
 
     Returns
     -------

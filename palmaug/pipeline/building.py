@@ -129,9 +129,8 @@ def build(
     select = {"hand": hand, "max_per_palm": max_per_palm, "max_palms": max_palms}
     roi = {"size": size, "finder": finder, "colour": colour or None, "mirror": mirror, "turn": turn}
     split = {"protocol": protocol, "train_session": train_session}
-    settings = recipes.load(recipe)
-    for section, given in {"select": select, "roi": roi, "split": split}.items():
-        settings = recipes.amend(settings, section, **given)
+    settings = recipes.amend(recipes.load(recipe), "select", **select)
+    settings = recipes.amend(recipes.amend(settings, "roi", **roi), "split", **split)
     seed, input = checked(seed, Seed, "seed"), checked(input, Input | None, "input")  # type: ignore[arg-type]
     shard_photos = checked(shard_photos, Count | None, "shard_photos")  # type: ignore[arg-type]
     check_output(out, src=src)
