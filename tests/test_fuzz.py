@@ -16,7 +16,7 @@ from palmaug.recipe.recipes import load, parse, shipped
 from palmaug.recipe.variants import table
 from palmaug.sources.labels import read_labels
 
-FIXTURE = Path(__file__).parent / "fixtures/format-1"
+FIXTURE = Path(__file__).parent / "fixtures"
 EDGES = st.sampled_from([0, 1, -1, 2, 17, 2**31, 2**63, 10**30, 0.5, 1e308, "", "..", "\0", "ok", "paper", "skipped"])
 VALUES = EDGES | st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8),
@@ -62,29 +62,31 @@ def copy(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "name", ["set/manifest.json", "set/splits/default.json", "set/splits/paper.json", "run/run.json"]
+    "name",
+    [
+        *(f"format-1/{file}" for file in ("set/manifest.json", "set/splits/paper.json", "run/run.json")),
+        *(f"format-2/{file}" for file in ("set/manifest.json", "set/splits/default.json", "run/run.json")),
+    ],
 )
 @given(data=st.data())
 def test_manifests_splits_and_runs(copy, name, data):
     original = (FIXTURE / name).read_bytes()
-    damaged = spliced(original)
-    if name.endswith(".json"):
-        damaged = mutated(json.loads(original)).map(lambda document: json.dumps(document).encode()) | damaged
+    damaged = mutated(json.loads(original)).map(lambda document: json.dumps(document).encode()) | spliced(original)
     (copy / name).write_bytes(data.draw(damaged))
+    folder = copy / name.partition("/")[0]
     try:
         with clear_error_or_none():
-            if name.startswith("run"):
-                assert 0 <= palmaug.learn.evaluate(copy / "run", zhou=False).accuracy <= 100
+            if name.endswith("run.json"):
+                assert 0 <= palmaug.evaluate(folder / "run", zhou=False).accuracy <= 100
             else:
-                palmaug.info(copy / "set")
-                for split in ("default", "paper"):
-                    part = palmaug.open(copy / "set", split, "train")
-                    assert sum(len(batch.labels) for batch in part.batches(64)) == len(part)
+                for split in palmaug.info(folder / "set").splits:
+                    part = palmaug.open(folder / "set", split, "train")
+                    assert sum(len(batch.labels) for batch in part.batches(256)) == len(part)
     finally:
         (copy / name).write_bytes(original)
 
 
-@pytest.mark.parametrize("name", ["zhou2018", "robust", "iitd"])
+@pytest.mark.parametrize("name", ["zhou2018", "open-set", "iitd"])
 @given(data=st.data())
 def test_recipes(copy, name, data):
     (copy / "recipe.toml").write_bytes(data.draw(spliced(shipped()[name].read_bytes())))

@@ -9,7 +9,8 @@ from palmaug.errors import counted, some
 from palmaug.reports.description import SplitInfo, info
 from palmaug.sources.source import NOT_SELECTED, Source, by_reason
 from palmaug.sources.survey import Survey
-from palmaug.store.manifest import Plan, read_manifest
+from palmaug.store.manifest import Plan
+from palmaug.store.reading import read_manifest
 from palmaug.system.files import in_units
 
 EXAMPLES = 3  # photos named for each kind of reason

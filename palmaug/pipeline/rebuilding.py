@@ -15,7 +15,8 @@ from palmaug.sources.scan import find_photos, hash_files
 from palmaug.sources.source import Source
 from palmaug.splits.choice import check_default_split
 from palmaug.store.folder import earlier, lock_set
-from palmaug.store.manifest import MANIFEST, Manifest, Plan, digest, read_plan
+from palmaug.store.manifest import MANIFEST, Manifest, Plan, digest
+from palmaug.store.reading import read_plan
 from palmaug.system.files import StrPath
 from palmaug.system.guards import check_outside
 

@@ -7,7 +7,8 @@ from msgspec import structs
 from palmaug.splits.sizes import PARTS
 from palmaug.splits.split_files import DEFAULT, read_split
 from palmaug.store.folder import same_identity
-from palmaug.store.manifest import Plan, read_manifest
+from palmaug.store.manifest import Plan
+from palmaug.store.reading import read_manifest
 
 
 def reusing(plan: Plan, earlier_set: Path) -> Plan:

@@ -85,9 +85,7 @@ def locate(photo: np.ndarray, settings: Roi, input: Input, known: Identity = UNK
 def cut_upright(photo: np.ndarray, geometry: Geometry, settings: Roi, hand: Hand | None, margin: int = 0) -> np.ndarray:
     """The ROI with `margin` pixels of its surroundings, turned and then mirrored as the settings ask."""
     if settings.mirror and not hand:
-        raise PhotoRefused(
-            "unknown hand: mirroring needs to know left from right; give it in a labels file"
-        )
+        raise PhotoRefused("unknown hand: mirroring needs to know left from right; give it in a labels file")
     picture = np.rot90(cut(photo, geometry, settings.size, margin, settings.colour), settings.turn // 90)
     return np.ascontiguousarray(picture[:, ::-1] if settings.mirror and hand == settings.mirror else picture)
 

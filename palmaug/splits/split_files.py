@@ -15,7 +15,8 @@ from palmaug.sources.source import Index, Name, Sha256
 from palmaug.splits.choice import protocol_for
 from palmaug.splits.protocols import Assignment
 from palmaug.splits.sizes import PARTS_AND_UNUSED, Fold
-from palmaug.store.manifest import FORMAT, Manifest, check_format
+from palmaug.store.manifest import FORMAT, Manifest
+from palmaug.store.reading import check_format
 from palmaug.system.files import StrPath, read_json, to_json, write_atomic
 from palmaug.system.folders import sweep
 

@@ -15,7 +15,8 @@ from palmaug.splits.lists import Entry, as_csv, match, read_list
 from palmaug.splits.protocols import Assignment
 from palmaug.splits.sizes import TRAIN, Fold
 from palmaug.splits.split_files import DEFAULT, NAME, Split, read_split, split_path, with_members
-from palmaug.store.manifest import MANIFEST, Manifest, read_manifest
+from palmaug.store.manifest import MANIFEST, Manifest
+from palmaug.store.reading import read_manifest
 from palmaug.system.files import StrPath, checked, to_json, write_atomic
 from palmaug.system.folders import lock_folder
 from palmaug.system.guards import check_output

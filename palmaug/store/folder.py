@@ -9,7 +9,8 @@ import msgspec
 from palmaug.errors import PalmaugError, some
 from palmaug.recipe.recipes import Hand
 from palmaug.sources.source import Identity, Source
-from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan, read_plan
+from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan
+from palmaug.store.reading import read_plan
 from palmaug.system.folders import check_empty, lock_folder, sweep
 
 ELSEWHERE = "choose another --out (with --reuse of this one, unchanged photos keep their crops and parts), or delete it"

@@ -8,7 +8,8 @@ from palmaug.errors import PalmaugError
 from palmaug.progress import Progress, silent
 from palmaug.recipe.variants import photo_key
 from palmaug.sources.source import Source
-from palmaug.store.manifest import Manifest, Shard, digest, read_manifest
+from palmaug.store.manifest import Manifest, Shard, digest
+from palmaug.store.reading import read_manifest
 from palmaug.store.shard_checks import REMEDY, frame_digest, quick_check
 from palmaug.system.files import StrPath
 

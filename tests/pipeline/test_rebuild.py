@@ -7,7 +7,7 @@ from PIL import Image
 
 import palmaug
 from palmaug import PalmaugError
-from palmaug.store.manifest import read_manifest
+from palmaug.store.reading import read_manifest
 
 
 def test_a_renamed_copy_gives_the_same_set_without_any_search(shards, src, tmp_path, monkeypatch):

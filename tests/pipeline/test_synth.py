@@ -47,3 +47,19 @@ def test_exported_generated_palms_are_not_read_back_as_real_ones(photos, tmp_pat
     again = palmaug.build(tmp_path / "files", tmp_path / "again", "originals", input="roi", jobs=1)
     assert len(again.palms) == 4
     assert [source.reason.split(":")[0] for source in again.sources if not source.ok] == ["generated"] * 6
+
+
+def test_a_second_writer_is_refused_and_an_interrupted_set_is_finished(tmp_path, cli):
+    options = {"palms": 3000, "out": tmp_path / "set", "recipe": "originals", "size": 16, "samples": 1, "jobs": 1}
+
+    def meddle(stage, done, total):
+        if done:  # one of the two shards is finished
+            command = ("synth", "--palms", 3000, "--out", tmp_path / "set", "--recipe", "originals", "--size", 16)
+            assert "another palmaug command is writing" in cli(*command, "--samples", 1, ok=False).stderr
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        palmaug.synth(**options, progress=meddle)
+    first = (tmp_path / "set/shard-00000.h5").stat().st_mtime_ns
+    assert palmaug.synth(**options) == palmaug.verify(tmp_path / "set")
+    assert (tmp_path / "set/shard-00000.h5").stat().st_mtime_ns == first

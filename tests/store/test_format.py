@@ -42,3 +42,11 @@ def test_the_lazy_set_opens_and_rebuilds(tmp_path):
     assert made.fingerprint == palmaug.verify(FIXTURE / "robust").fingerprint
     for data in (palmaug.open(FIXTURE / "robust"), palmaug.open(tmp_path)):
         assert digest(data.take(range(len(data))).images) == "b883d06781f1d1b3fb3f39e0069fef06"
+
+
+def test_the_command_that_built_the_set_remakes_a_lost_shard(tmp_path):
+    out = shutil.copytree(FIXTURE / "robust", tmp_path / "set")
+    before = palmaug.verify(out).fingerprint
+    (out / "shard-00000.h5").unlink()
+    palmaug.build(FIXTURE / "photos", out, "robust", lazy=True, jobs=1)
+    assert palmaug.verify(out).fingerprint == before

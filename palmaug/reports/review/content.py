@@ -15,7 +15,7 @@ from palmaug.sources.label_cells import SKIPPED, Row
 from palmaug.sources.labels import Table, read_labels, read_table
 from palmaug.sources.source import DUPLICATE, NOT_SELECTED, Source, by_reason
 from palmaug.splits.split_files import DEFAULT
-from palmaug.store.manifest import read_manifest
+from palmaug.store.reading import read_manifest
 
 DOUBTFUL_PHOTOS = 24  # of the least confident crops, so many are shown
 FIRST_PHOTOS = 100  # so many of one list are embedded before the next list has its turn
