@@ -4,7 +4,7 @@ import cmath
 import dataclasses
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -16,6 +16,9 @@ from palmaug.roi.outline.proportions import USUAL, Misfits, misfits
 from palmaug.roi.outline.seams import darkness
 from palmaug.roi.outline.silhouettes import CELL, MIN_RADIUS, NEIGHBOURS, Silhouette, square
 
+Ends = tuple[Notch, Notch]  # left and right
+
+INFERRED = misfits({"inferred": 1})["inferred"]  # the least misfit of a pair with a valley out of sight
 HAND, UNSEEN = 255, 128  # in a view of the mask
 EDGE, EDGE_OVER_GRAIN = 0.2, 5  # least slope of an edge: over the hand's contrast, and over the palm's slope
 NEAREST, FURTHEST = 0.4, 2.5  # palm radii between two notches that are worth measuring
@@ -57,8 +60,19 @@ def best_pair(silhouette: Silhouette, grey: np.ndarray, limit: float) -> Pair | 
     """The pair with the least misfit, if any has under `limit`."""
     if sum(silhouette.misfits.values()) >= limit:
         return None
-    found, candidates = notches(silhouette), []
-    for left, right in _pairs(found, silhouette.mask):
+    found = notches(silhouette)
+    pairs = [_left_first(a, b) for a, b in itertools.combinations(found, 2)]
+    best = _best(pairs, found, silhouette, grey, limit)
+    if best and best.misfit <= INFERRED:
+        return best
+    return _best(_inferred(pairs, silhouette.mask), found, silhouette, grey, best.misfit if best else limit) or best
+
+
+def _best(
+    pairs: Iterable[Ends], found: list[Notch], silhouette: Silhouette, grey: np.ndarray, limit: float
+) -> Pair | None:
+    candidates = []
+    for left, right in pairs:
         if max(MIN_RADIUS, NEAREST * silhouette.radius) < abs(right.tip - left.tip) < FURTHEST * silhouette.radius:
             so_far = silhouette.misfits | misfits(_gaps(left, right, found, silhouette))
             candidates.append((sum(so_far.values()), so_far, left, right))
@@ -78,12 +92,14 @@ def best_pair(silhouette: Silhouette, grey: np.ndarray, limit: float) -> Pair | 
     return best
 
 
-def _pairs(found: list[Notch], mask: np.ndarray) -> Iterator[tuple[Notch, Notch]]:
-    """Any two notches, as left and right. They may also be an outer and the middle valley, the third out of sight."""
+def _left_first(a: Notch, b: Notch) -> Ends:
+    return (a, b) if ((a.opening + b.opening).conjugate() * (b.tip - a.tip)).imag > 0 else (b, a)
+
+
+def _inferred(pairs: list[Ends], mask: np.ndarray) -> Iterator[Ends]:
+    """The outer valleys if a pair is one of them and the middle one, and the other lies at the picture's edge."""
     height, width = mask.shape
-    for a, b in itertools.combinations(found, 2):
-        left, right = (a, b) if ((a.opening + b.opening).conjugate() * (b.tip - a.tip)).imag > 0 else (b, a)
-        yield left, right
+    for left, right in pairs:
         for outer, middle, step in ((left, right, ONWARD), (right, left, ONWARD.conjugate())):
             tip = outer.tip + step * (middle.tip - outer.tip)
             inside = min(tip.real, tip.imag, width - 1 - tip.real, height - 1 - tip.imag)
