@@ -25,6 +25,7 @@ HANDS = ("left", "right")
         (every("{}/{}/{}.jpg", (1, 2), (3, 4, 5), THREE), "{session}/{palm}/*"),
         (every("{}/3/{}.jpg", (1, 2), THREE), "{session}/{palm}/*"),
         (every("{}/{}/{}.jpg", PEOPLE, ("lamp", "sun"), THREE), "{palm}/*/*"),
+        (every("{}/{}/{}.jpg", PEOPLE, ("before", "after"), THREE), "{palm}/{session}/*"),
         (every("{}/{}/{}_00{}/1.jpg", ("mi", "lg"), ("lamp", "sun"), "LR", THREE), "*/*/{hand}_{subject}/*"),
         (every("{}/2021-0{}-04/{}_1.jpg", PEOPLE, (3, 4), HANDS), "{subject}/{session}/{hand}_*"),
         (every("{}_day{}/{}.jpg", PEOPLE, (1, 2), THREE), "{palm}_{session}/*"),
