@@ -4,7 +4,7 @@
 
 It trains on Tongji's first palms, both sessions, and scores all pairs of Tongji's palms 301 to 600 and of Zhou's
 selection from CASIA. A method is a recipe, `usual` or `trivial` (which needs torchvision). With `--palms 0` only the
-recipe's generated palms train. Results gather in WORK; the table and the plot show all that are there.
+recipe's generated palms train. Results gather in WORK; the table and the plot are of all that are there.
 """
 
 import argparse
@@ -115,10 +115,14 @@ def print_table(runs):
 
 
 def plot(runs, file):
+    """A curve for each method that the plain network tried with several numbers of palms, if there is one."""
     curves = defaultdict(dict)
     for (network, images, method, palms), figures in runs.items():
         if (network, images) == ("plain", IMAGES):
             curves[method][palms] = figures[:, :, 0].mean(0)
+    curves = {method: curve for method, curve in curves.items() if len(curve) > 1}
+    if not curves:
+        return
     counts = sorted({palms for curve in curves.values() for palms in curve})
     figure = Figure((8, 3.4), layout="constrained")
     for test, axes in enumerate(figure.subplots(1, len(TESTS), sharey=True)):

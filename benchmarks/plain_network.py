@@ -45,14 +45,14 @@ class Residual(nn.Module):
         return functional.relu(self.body(maps) + self.shortcut(maps))
 
 
-def resnet18():
+def resnet18(width=64):
     """Its last 2×2 map is flattened, not averaged, as is usual for faces and palms."""
-    widths = 64, 64, 64, 128, 128, 256, 256, 512, 512
-    stem = [*convolution(1, 64, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)]
-    return [*stem, *itertools.starmap(Residual, itertools.pairwise(widths))], 512 * 2 * 2
+    widths = [width * factor for factor in (1, 1, 1, 2, 2, 4, 4, 8, 8)]
+    stem = [*convolution(1, width, 7, 2), nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1)]
+    return [*stem, *itertools.starmap(Residual, itertools.pairwise(widths))], widths[-1] * 2 * 2
 
 
-NETWORKS = {"plain": plain, "resnet18": resnet18}
+NETWORKS = {"plain": plain, "resnet18": resnet18, "narrow-resnet18": lambda: resnet18(width=16)}
 
 
 def train(name, batches, palms, images, seed):
