@@ -28,9 +28,12 @@ def similarity(probes: np.ndarray, gallery: np.ndarray, reach: int = REACH_CELLS
 
 def responses(images: np.ndarray) -> np.ndarray:
     """(n, 6, 32, 32): the real part of each Gabor filter, less its answer to flat grey, at the centre of each cell."""
-    down, across = _filters(images.shape[1])
-    rows = down.reshape(-1, down.shape[-1]) @ images.astype(np.float32)
-    return (rows.reshape(len(images), *down.shape) @ across).sum(2)
+    count, size = images.shape[:2]
+    down, across = _filters(size)
+    # A few large products. With one for each image, BLAS's threads wait for each other wherever a core is busy.
+    rows = down.reshape(-1, size) @ images.swapaxes(0, 1).astype(np.float32, order="C").reshape(size, count * size)
+    rows = rows.reshape(*down.shape[:2], CELLS * count, size)
+    return (rows @ across).sum(1).reshape(ORIENTATIONS, CELLS, count, CELLS).transpose(2, 0, 1, 3)
 
 
 @functools.cache
