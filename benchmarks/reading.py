@@ -15,6 +15,7 @@ import itertools
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -147,11 +148,12 @@ def chains(photos, scratch, recipe):
 
 def formats(folder, scratch):
     """They read a copy of the set's first images only, since converting them all takes long; that favours them."""
-    loaders = copies(palmaug.open(folder), Path(scratch), BATCH)
-    held = pinned(Path(scratch).glob("*/*"))
-    for name, make in loaders.items():
-        print(f"| {name} | {best(make):,.0f} |", flush=True)
-    del held
+    with tempfile.TemporaryDirectory(dir=scratch) as own:
+        loaders = copies(palmaug.open(folder), Path(own), BATCH)
+        held = pinned(Path(own).glob("*/*"))
+        for name, make in loaders.items():
+            print(f"| {name} | {best(make):,.0f} |", flush=True)
+        del held
 
 
 def opening(*folders):
