@@ -42,12 +42,10 @@ def train(
 
     Parameters
     ----------
-    set : path
-        The set's folder.
+    set, out : path
+        The set's folder, and a new or empty one for the run.
     model : str
         "compact", "compcode", "cnn", "ar-elm", "gabor-lda", "lbp-lda", "mlbp-lda", "pca" or "vnn".
-    out : path
-        A new or empty folder for the run.
     split : name or path
         The split whose train part is used.
     recipe : name, path or Recipe, optional
