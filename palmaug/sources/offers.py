@@ -104,9 +104,9 @@ def _patterns(slots: Sequence[Slot]) -> Iterator[str]:
             continue  # the last number counts the photos
         session = [other for other in visits if other != place and not dated]
         yield _pattern(slots, {place: who, **dict.fromkeys(session[-1:], "{session}")})
-        inner = [other for other in folders if other > place and len(slots[other].values) > 1]
-        if inner and not (session or dated):  # visits whose names don't sort, such as `before` and `after`
-            yield _pattern(slots, {place: who, inner[0]: "{session}"})
+        below = [other for other in folders if other > place and len(slots[other].values) > 1]
+        if below and not (session or dated):  # visits whose names don't sort, such as `before` and `after`
+            yield _pattern(slots, {place: who, below[0]: "{session}"})
     for outer, inner in itertools.pairwise(folders):
         yield _pattern(slots, {outer: "{subject}", inner: "{palm}"})
 
