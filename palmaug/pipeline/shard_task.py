@@ -10,7 +10,7 @@ from palmaug.pipeline.generated_sources import draw
 from palmaug.pipeline.photo_step import Cropped, Files, cropper_of
 from palmaug.recipe.recipes import middle
 from palmaug.recipe.variants import photo_key
-from palmaug.sources.copies import thumbnail
+from palmaug.sources.similarity import thumbnail
 from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan, digest
 from palmaug.store.shard import SURROUNDINGS, THUMBNAILS

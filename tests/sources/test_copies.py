@@ -6,8 +6,8 @@ from helpers import encoded, texture
 from PIL import Image
 from sources.looking import column, look
 
-from palmaug.sources.copies import join_copies, thumbnail
-from palmaug.sources.similarity import cells_of
+from palmaug.sources.copies import join_copies
+from palmaug.sources.similarity import cells_of, thumbnail
 from palmaug.sources.source import Source
 from palmaug.synthetic.hands import draw_hand
 

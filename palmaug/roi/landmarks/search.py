@@ -3,9 +3,9 @@
 import numpy as np
 
 from palmaug.errors import PhotoRefused
-from palmaug.roi.geometry import Hand as Side
 from palmaug.roi.geometry import Valleys
 from palmaug.roi.landmarks.hands import THUMB, TIPS, WRIST, Hand, find_hands
+from palmaug.roi.landmarks.hands import Hand as Side
 from palmaug.roi.landmarks.valleys import estimate, refined
 from palmaug.roi.outline.frame import Frame, rescale, shrink
 from palmaug.roi.outline.scene import DOMINANT
