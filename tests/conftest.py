@@ -7,8 +7,6 @@ from hypothesis import HealthCheck, settings
 from PIL import Image
 
 import palmaug
-from palmaug.recipe.recipes import Roi
-from palmaug.roi.cropping import crop_picture
 from palmaug.synthetic.hands import draw_hand, write_hands
 
 settings.register_profile(
@@ -41,7 +39,7 @@ def drawn_rois(tmp_path_factory):
     for palm in range(8):
         (folder / f"palm-{palm}").mkdir()
         for capture in range(8):
-            roi = crop_picture(draw_hand(palm + 1, capture + 1)[0], Roi(finder="outline"))
+            roi = palmaug.crop(draw_hand(palm + 1, capture + 1)[0], 64, finder="outline")
             Image.fromarray(roi).save(folder / f"palm-{palm}" / f"{capture}.png")
     return folder
 

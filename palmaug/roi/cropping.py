@@ -1,20 +1,26 @@
-"""The whole ROI step for one picture: find the valleys, cut the square, and set it upright."""
+"""The whole ROI step for one photo: find the valleys, cut the ROI, and set it upright."""
 
 import os
+import typing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 from PIL import Image
 
 from palmaug.errors import PalmaugError, PhotoRefused
-from palmaug.recipe.recipes import Finder, Hand, Input, Roi
+from palmaug.recipe.recipes import MAX_SIZE, Finder, Hand, Input, Roi
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import Geometry, Valleys, below, valley_fault, whole
-from palmaug.sources.decode import decode_alone
+from palmaug.sources.decode import decode, decode_alone
 from palmaug.sources.scan import MAX_FILE_BYTES
-from palmaug.sources.source import Identity
+from palmaug.sources.source import Identity, Source
 from palmaug.system.files import StrPath, checked, read_bytes
+
+NewPhoto = StrPath | np.ndarray | Image.Image
+
 
 UNKNOWN = Identity()
 
@@ -28,9 +34,14 @@ class Place:
     seen_hand: Hand | None = None
 
 
-def crop(
-    image: StrPath | np.ndarray | Image.Image, size: int = 128, *, finder: Finder = "auto", colour: bool = False
-) -> np.ndarray:
+class Crop(NamedTuple):
+    """A source with its geometry, and its ROI. A photo that was refused has a skipped source and no ROI."""
+
+    source: Source
+    roi: np.ndarray | None = None
+
+
+def crop(image: NewPhoto, size: int = 128, *, finder: Finder = "auto", colour: bool = False) -> np.ndarray:
     """Cut the ROI from one photo of a hand.
 
     Parameters
@@ -55,13 +66,37 @@ def crop(
     (128, 128)
     """
     size = int(size) if isinstance(size, np.integer) else size
-    return crop_picture(_pixels(image), checked({"size": size, "finder": finder, "colour": colour}, Roi, "option"))
+    settings = checked({"size": size, "finder": finder, "colour": colour}, Roi, "option")
+    rois, _ = crop_new_photo(image, settings, "raw")
+    return rois[0]
 
 
-def crop_picture(photo: np.ndarray, settings: Roi, input: Input = "raw") -> np.ndarray:
-    """The ROI of a decoded picture of which nothing else is known, or `PhotoRefused`."""
-    place = locate(photo, settings, input)
-    return cut_upright(photo, place.geometry, settings, place.seen_hand)
+def crop_photo(photo: np.ndarray, source: Source, settings: Roi, input: Input, margin: int = 0) -> Crop:
+    """The ROI of a decoded photo, with `margin` pixels of its surroundings. A recorded geometry is used as it is."""
+    try:
+        source = source if source.geometry else source.having(**vars(locate(photo, settings, input, source)))
+        assert source.geometry
+        return Crop(source, cut_upright(photo, source.geometry, settings, source.hand or source.seen_hand, margin))
+    except PhotoRefused as refusal:
+        return Crop(source.skipped(str(refusal)))
+
+
+def crop_new_photo(
+    image: NewPhoto, settings: Roi, input: Input | None, white: float | None = None
+) -> tuple[np.ndarray, Input]:
+    """The ROI of a photo that is in no set, along a first axis, and whether it was a raw photo or a crop.
+
+    Without `input`, the picture decides. `white` is that of the set whose photos this one should be like. Where one
+    hand is mirrored and the picture does not tell which this is, there are two ROIs: one for each hand. Raises
+    `PhotoRefused` where there is none.
+    """
+    photo = _pixels(image, white)
+    input = _input_of(photo, input)
+    source, roi = crop_photo(photo, Source(path="photo"), structs.replace(settings, mirror=None), input)
+    if roi is None:
+        raise PhotoRefused(str(source.reason))
+    hands = typing.get_args(Hand) if settings.mirror and not source.seen_hand else [source.seen_hand]
+    return np.stack([_mirrored(roi, settings, hand) for hand in hands]), input
 
 
 def locate(photo: np.ndarray, settings: Roi, input: Input, known: Identity = UNKNOWN) -> Place:
@@ -87,12 +122,33 @@ def cut_upright(photo: np.ndarray, geometry: Geometry, settings: Roi, hand: Hand
     if settings.mirror and not hand:
         raise PhotoRefused("unknown hand: mirroring needs to know left from right; give it in a labels file")
     picture = np.rot90(cut(photo, geometry, settings.size, margin, settings.colour), settings.turn // 90)
-    return np.ascontiguousarray(picture[:, ::-1] if settings.mirror and hand == settings.mirror else picture)
+    return _mirrored(picture, settings, hand)
 
 
-def _pixels(image: StrPath | np.ndarray | Image.Image) -> np.ndarray:
+def _mirrored(roi: np.ndarray, settings: Roi, hand: Hand | None) -> np.ndarray:
+    return np.ascontiguousarray(roi[:, ::-1] if settings.mirror and hand == settings.mirror else roi)
+
+
+def _input_of(photo: np.ndarray, expected: Input | None) -> Input:
+    if expected == "raw":
+        return expected
+    from palmaug.roi.finders import shows_whole_hand
+
+    if expected is None:
+        return "roi" if photo.shape[0] == photo.shape[1] <= MAX_SIZE and not shows_whole_hand(photo) else "raw"
+    if shows_whole_hand(photo):
+        # Cropping it here would be a guess: whoever cut the set's crops may have placed and turned them otherwise.
+        raise PhotoRefused("a whole hand: finished crops are expected; cut it as the set's were, as by `palmaug roi`")
+    return expected
+
+
+def _pixels(image: NewPhoto, white: float | None) -> np.ndarray:
     if isinstance(image, str | os.PathLike):
-        return decode_alone(read_bytes(Path(image), "the photo", MAX_FILE_BYTES))
+        try:
+            data = read_bytes(Path(image), "the photo", MAX_FILE_BYTES)
+        except (PalmaugError, OSError) as error:
+            raise PhotoRefused(f"unreadable: {error}") from None
+        return decode_alone(data) if white is None else decode(data, white)
     if isinstance(image, Image.Image) and image.mode in ("RGBA", "LA", "P", "CMYK", "YCbCr", "HSV"):
         image = image.convert("RGB")
     pixels = np.asarray(image)
