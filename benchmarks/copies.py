@@ -18,9 +18,8 @@ from PIL import Image
 
 from palmaug.progress import silent
 from palmaug.recipe.recipes import Select
-from palmaug.sources.copies import join_copies
-from palmaug.sources.decode import decode
-from palmaug.sources.similarity import thumbnail
+from palmaug.sources.photos.copies import join_copies, thumbnail
+from palmaug.sources.photos.decode import decode
 from palmaug.sources.source import by_palm
 from palmaug.sources.survey import survey
 

@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from roi_search import region, spread_sample
 
-from palmaug.sources.decode import decode
+from palmaug.sources.photos.decode import decode
 
 MIN_INSIDE = 0.8  # share of the crop
 

@@ -20,7 +20,7 @@ from roi_search import overlap, spread_sample
 from palmaug.errors import PhotoRefused
 from palmaug.roi.finders import find
 from palmaug.roi.geometry import Valleys, below, corners
-from palmaug.sources.decode import decode
+from palmaug.sources.photos.decode import decode
 
 ROI, PALM = (0.2, 1.2), (0.0, 1.9)  # squares below the valleys: offset and side, in valley distances
 MIN_INSIDE, MIN_OVERLAP = 0.8, 0.4  # of a right crop: its share within the palm, and its IoU with the true ROI

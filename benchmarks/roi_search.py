@@ -13,7 +13,7 @@ import numpy as np
 from palmaug.errors import PhotoRefused
 from palmaug.roi.finders import Finder, find, prepare
 from palmaug.roi.geometry import below, corners
-from palmaug.sources.decode import decode
+from palmaug.sources.photos.decode import decode
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff"}
 OFFSET, SIDE = 0.2, 1.2  # the default ROI, in valley distances

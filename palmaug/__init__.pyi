@@ -12,11 +12,11 @@ from .learn.identification import identify as identify
 from .learn.run import Run as Run
 from .learn.training import train as train
 from .papers.reproduction import reproduce as reproduce
-from .pipeline.building import build as build
-from .pipeline.checking import verify as verify
-from .pipeline.generating import synth as synth
-from .pipeline.rebuilding import rebuild as rebuild
-from .pipeline.roi_files import write_rois as write_rois
+from .pipeline.build import build as build
+from .pipeline.rebuild import rebuild as rebuild
+from .pipeline.rois import write_rois as write_rois
+from .pipeline.synth import synth as synth
+from .pipeline.verify import verify as verify
 from .quickstart import demo as demo
 from .reports.auditing import Audit as Audit
 from .reports.auditing import Finding as Finding

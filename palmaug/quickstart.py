@@ -6,7 +6,7 @@ from pathlib import Path
 from palmaug.evaluation.results import Evaluation
 from palmaug.learn.evaluation import evaluate
 from palmaug.learn.training import train
-from palmaug.pipeline.building import build
+from palmaug.pipeline.build import build
 from palmaug.progress import Progress, silent
 from palmaug.reports.contact_sheet import preview
 from palmaug.synthetic.hands import write_hands

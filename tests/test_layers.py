@@ -38,6 +38,6 @@ def test_no_module_imports_itself_through_others():
     assert set(order) == set(MODULES)  # a circle raises CycleError, which names it
 
 
-def test_no_module_has_the_name_of_a_public_function():
+def test_no_module_at_the_top_has_the_name_of_a_public_function():
     functions = {name for name in palmaug.__all__ if callable(getattr(palmaug, name))}
-    assert not functions & {module.rpartition(".")[2] for module in MODULES}
+    assert not functions & {module.removeprefix("palmaug.") for module in MODULES}

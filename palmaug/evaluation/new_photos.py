@@ -10,7 +10,7 @@ from msgspec import structs
 from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.progress import silent
 from palmaug.recipe.recipes import MAX_SIZE, Hand, Input, Roi
-from palmaug.sources.scan import MAX_FILE_BYTES
+from palmaug.sources.photos.scan import MAX_FILE_BYTES
 from palmaug.system.files import StrPath, read_bytes
 
 Function = Callable[[np.ndarray], np.ndarray]
@@ -24,7 +24,7 @@ def rois_of(photo: StrPath, settings: Roi, input: Input | None) -> tuple[np.ndar
     """
     from palmaug.roi.cropping import cut_upright, locate  # these load Numba, OpenCV and Pillow
     from palmaug.roi.finders import shows_whole_hand
-    from palmaug.sources.decode import decode_alone
+    from palmaug.sources.photos.decode import decode_alone
 
     try:
         data = read_bytes(Path(photo), "the photo", MAX_FILE_BYTES)

@@ -123,7 +123,7 @@ def reproduce(
 
 
 def _build(recipe: Recipe, src: Path, out: Path, naming: dict[str, Any], progress: Progress) -> Manifest:
-    from palmaug.pipeline.building import build  # these load OpenCV and Numba
+    from palmaug.pipeline.build import build  # these load OpenCV and Numba
     from palmaug.sources.survey import survey
 
     if recipe.select.hand:

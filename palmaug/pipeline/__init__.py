@@ -1,1 +1,1 @@
-"""From photos to a set: `build`, `rebuild` and `roi`, and the workers that do their tasks."""
+"""From photos to a set: `build`, `rebuild`, `synth`, `roi` and `verify`, and the workers that do their tasks."""

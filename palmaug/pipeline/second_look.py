@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from palmaug.errors import PalmaugError, counted, some
-from palmaug.pipeline.photo_step import Cropper, Files, cropper_of
+from palmaug.pipeline.cropper import Cropper, cropper_of
+from palmaug.pipeline.workspace import Files, Workspace
 from palmaug.reports.auditing import check_labels
-from palmaug.sources.copies import join_copies
+from palmaug.sources.photos.copies import join_copies
 from palmaug.sources.source import Source, by_palm
 from palmaug.store.folder import as_own_palm
 from palmaug.store.images import rois_of
@@ -19,8 +20,9 @@ from palmaug.store.shard import read_thumbnails
 CLEAR_PHOTOS = 2  # of each hand show that a palm is two; a single one may be the finder's mistake
 
 
-def second_look(manifest: Manifest, out: Path, files: Files) -> Plan:
-    """The plan of the set in `out` as it should be, with notes on what was found."""
+def second_look(manifest: Manifest, space: Workspace) -> Plan:
+    """The plan of the new set as it should be, with notes on what was found."""
+    out, files = space.out, space.files
     real = [source for source in manifest.sources if not source.synthetic]
     sources, notes = revised_sources(real, _thumbnails(manifest, out), cropper_of(manifest), files)
     notes += check_labels(sources, rois_of(out, manifest))

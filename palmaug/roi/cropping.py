@@ -14,8 +14,8 @@ from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.recipe.recipes import MAX_SIZE, Finder, Hand, Input, Roi
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import Geometry, Valleys, below, valley_fault, whole
-from palmaug.sources.decode import decode, decode_alone
-from palmaug.sources.scan import MAX_FILE_BYTES
+from palmaug.sources.photos.decode import decode, decode_alone
+from palmaug.sources.photos.scan import MAX_FILE_BYTES
 from palmaug.sources.source import Identity, Source
 from palmaug.system.files import StrPath, checked, read_bytes
 

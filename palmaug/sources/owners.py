@@ -9,11 +9,11 @@ from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Input
 from palmaug.sources.choice import read_names
 from palmaug.sources.corrections import by_labels, corrected
-from palmaug.sources.decode import RAW
 from palmaug.sources.labels import Labels, read_labels
 from palmaug.sources.layouts import other_kind
+from palmaug.sources.photos.decode import RAW
+from palmaug.sources.photos.scan import CAMERA_RAW
 from palmaug.sources.reading import NoIdentities, Reading
-from palmaug.sources.scan import CAMERA_RAW
 from palmaug.sources.side_files import EXPORT, ROIS, by_side_files
 from palmaug.sources.source import NOT_SELECTED, Identity
 

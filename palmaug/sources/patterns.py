@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from palmaug.errors import PalmaugError, unknown
 from palmaug.sources.names import Folders, stem_of
-from palmaug.sources.scan import SUFFIXES
+from palmaug.sources.photos.scan import SUFFIXES
 from palmaug.sources.source import number
 from palmaug.sources.words import HAND, PART
 

@@ -13,11 +13,10 @@ from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Input, Select
 from palmaug.sources.corrections import corrected, idle_rows
-from palmaug.sources.decode import peak_of
-from palmaug.sources.depth import dark_photos, white_for
 from palmaug.sources.names import is_roboflow_copy, stem_of
 from palmaug.sources.owners import LISTS, Asked, read_owners
-from palmaug.sources.scan import find_photos, read_files
+from palmaug.sources.photos.decode import dark_photos, peak_of, white_for
+from palmaug.sources.photos.scan import find_photos, read_files
 from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Identity, Source, by_palm, natural
 
 EMPTY_SHA256 = hashlib.sha256().hexdigest()

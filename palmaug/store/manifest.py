@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, structs
 from palmaug.errors import counted
 from palmaug.recipe.recipes import MAX_SIZE, Finder, Input, Recipe, Seed
 from palmaug.recipe.variants import Variant
-from palmaug.sources.scan import MAX_PHOTOS
+from palmaug.sources.photos.scan import MAX_PHOTOS
 from palmaug.sources.source import Digest, Name, Sha256, Source
 from palmaug.version import VERSION
 

@@ -7,7 +7,7 @@ from helpers import snapshot
 from PIL import Image
 
 import palmaug
-from palmaug.pipeline import assembly
+from palmaug.pipeline import shards
 from palmaug.pipeline.second_look import part_hands
 from palmaug.roi import finders
 from palmaug.sources.source import Source
@@ -45,9 +45,9 @@ def test_one_picture_under_two_palms_is_left_out_and_the_labels_close_up(src, tm
     Image.open(src / "palm-003/02.jpg").save(src / "palm-000/02.png")
     out = tmp_path / "out"
     if interrupted:  # just after the first shard of the second pass
-        publish, calls = assembly._publish, iter(range(9, -1, -1))
+        publish, calls = shards._publish, iter(range(9, -1, -1))
         with monkeypatch.context() as patch, pytest.raises(StopIteration):
-            patch.setattr(assembly, "_publish", lambda *arguments: (next(calls), publish(*arguments))[1])
+            patch.setattr(shards, "_publish", lambda *arguments: (next(calls), publish(*arguments))[1])
             palmaug.build(src, out, **QUICK)
     made = palmaug.build(src, out, **QUICK)
     assert [source.path for source in made.sources if not source.ok] == ["palm-000/02.png", "palm-003/02.jpg"]

@@ -6,8 +6,7 @@ from helpers import encoded, texture
 from PIL import Image
 from sources.looking import column, look
 
-from palmaug.sources.copies import join_copies
-from palmaug.sources.similarity import cells_of, thumbnail
+from palmaug.sources.photos.copies import cells_of, join_copies, thumbnail
 from palmaug.sources.source import Source
 from palmaug.synthetic.hands import draw_hand
 

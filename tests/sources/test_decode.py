@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 from sources.looking import look
 
 from palmaug.errors import PhotoRefused
-from palmaug.sources.decode import decode, decode_alone
+from palmaug.sources.photos.decode import decode, decode_alone
 
 GREY = np.ascontiguousarray(texture(48)[:32])
 # How a camera stores an upright picture under each EXIF orientation.
@@ -154,7 +154,7 @@ def test_avif_and_heic_are_read_upright():
 
 SHORT_OF_MEMORY = """
 import resource, sys
-from palmaug.sources.decode import decode
+from palmaug.sources.photos.decode import decode
 data = sys.stdin.buffer.read()
 limit = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize() + int(sys.argv[1])
 resource.setrlimit(resource.RLIMIT_AS, (limit, limit))

@@ -11,7 +11,7 @@ from helpers import write_crops
 
 import palmaug
 from palmaug import PalmaugError
-from palmaug.splits.checks import split_faults
+from palmaug.pipeline.verify import split_faults
 from palmaug.splits.overlap import overlap
 from palmaug.splits.split_files import read_split
 from palmaug.store.reading import read_manifest

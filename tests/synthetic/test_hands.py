@@ -4,7 +4,7 @@ import numpy as np
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import below
 from palmaug.roi.outline.search import find_valleys
-from palmaug.sources.decode import decode
+from palmaug.sources.photos.decode import decode
 from palmaug.synthetic.hands import draw_hand, write_hands
 
 

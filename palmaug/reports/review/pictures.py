@@ -16,8 +16,8 @@ from PIL import ExifTags, Image
 
 from palmaug.errors import PalmaugError
 from palmaug.reports.auditing.scores import Rois
-from palmaug.sources.decode import decode
-from palmaug.sources.scan import read_photo
+from palmaug.sources.photos.decode import decode
+from palmaug.sources.photos.scan import read_photo
 from palmaug.sources.source import Source
 
 SHEET_SIDE = 8  # crops along a side of one embedded picture

@@ -8,7 +8,7 @@ import numpy as np
 
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Synthetic
-from palmaug.sources.scan import MAX_PHOTOS
+from palmaug.sources.photos.scan import MAX_PHOTOS
 from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan
 

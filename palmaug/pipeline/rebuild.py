@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from palmaug.errors import PalmaugError, counted, some
-from palmaug.pipeline.assembly import assemble, check_room
-from palmaug.pipeline.photo_step import Cropper, Files, PhotoFile, cropper_of
+from palmaug.pipeline.cropper import Cropper, cropper_of
+from palmaug.pipeline.shards import assemble, check_room
 from palmaug.pipeline.workers import Workers
+from palmaug.pipeline.workspace import Files, PhotoFile, Workspace, in_tasks
 from palmaug.progress import Progress, silent
-from palmaug.sources.scan import find_photos, hash_files
+from palmaug.sources.photos.scan import find_photos, hash_files
 from palmaug.sources.source import Source
 from palmaug.splits.choice import check_default_split
 from palmaug.store.folder import earlier, lock_set
@@ -22,7 +24,6 @@ from palmaug.system.guards import check_outside
 
 LISTED = 100  # missing or changed photos that the error names
 MAX_CANDIDATES = 4  # files that are tried for a photo whose bytes are nowhere
-TASK_PHOTOS = 32
 
 
 def rebuild(
@@ -79,21 +80,20 @@ def rebuild(
     if folder:
         check_outside(out, folder)
     with lock_set(out), Workers(jobs, scheduler, len(plan.members())) as workers:
-        files, changed = _locate(plan, wanted, folder, workers, progress) if folder and wanted else ({}, set())
+        space = Workspace(folder, {}, out, workers, progress)
+        files, changed = _locate(plan, wanted, folder, space) if folder and wanted else ({}, set())
         if lost := [source.path for source in wanted if source.path not in files]:
             if not (allow_missing and files):
                 raise _lacking(folder, lost, changed, len(wanted))
             plan = _without(plan, set(lost), changed)
         check_room(out, earlier(out, plan) or plan)
-        return assemble(plan, folder, files, out, workers, progress)
+        return assemble(plan, replace(space, files=files))
 
 
-def _locate(
-    plan: Plan, wanted: Sequence[Source], src: Path, workers: Workers, progress: Progress
-) -> tuple[Files, set[str]]:
+def _locate(plan: Plan, wanted: Sequence[Source], src: Path, space: Workspace) -> tuple[Files, set[str]]:
     """The file of each photo that can be found, and the photos for which a file of like name gives another ROI."""
     paths = find_photos(src)
-    hashes = hash_files(list(paths.values()), progress)
+    hashes = hash_files(list(paths.values()), space.progress)
     here = {
         name: PhotoFile(paths[name], each) for name, each in zip(paths, hashes, strict=True) if isinstance(each, str)
     }
@@ -110,11 +110,10 @@ def _locate(
         candidates = next((by_ending[ending] for ending in _endings(source.path) if ending in by_ending), [])
         if 0 < len(candidates) <= MAX_CANDIDATES:
             doubtful.append((source, candidates))
-    cropper = cropper_of(plan)
-    tasks = [(cropper, doubtful[start : start + TASK_PHOTOS]) for start in range(0, len(doubtful), TASK_PHOTOS)]
-    for done, same in enumerate(workers.run(_with_the_same_roi, tasks, [src]) if tasks else (), 1):
+    tasks = [(cropper_of(plan), share) for share in in_tasks(doubtful)]
+    for done, same in enumerate(space.run(_with_the_same_roi, tasks) if tasks else (), 1):
         files |= same
-        progress("comparing", done, len(tasks))
+        space.progress("comparing", done, len(tasks))
     return files, {source.path for source, _ in doubtful if source.path not in files}
 
 

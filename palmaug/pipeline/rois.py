@@ -1,4 +1,4 @@
-"""Cropping alone: a PNG file for each photo's ROI."""
+"""`roi`: cropping alone, with a PNG file for each photo's ROI."""
 
 import re
 from collections import Counter
@@ -10,28 +10,28 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from palmaug.pipeline.options import arguments
-from palmaug.pipeline.photo_step import Cropper, Files, files_of
+from palmaug.pipeline.arguments import arguments
+from palmaug.pipeline.cropper import Cropper
+from palmaug.pipeline.sample_check import check_sample
 from palmaug.pipeline.second_look import revised_sources
-from palmaug.pipeline.trial_run import try_sample
 from palmaug.pipeline.workers import Workers
+from palmaug.pipeline.workspace import Files, Workspace, files_of, in_tasks
 from palmaug.progress import Progress, silent
 from palmaug.recipe import recipes
 from palmaug.recipe.keys import key_of
 from palmaug.recipe.recipes import Finder, Hand, Recipe
 from palmaug.reports.review import Round, check_review, write_review
-from palmaug.sources.similarity import thumbnail
+from palmaug.sources.photos.copies import thumbnail
+from palmaug.sources.side_files import ROIS
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.system.files import StrPath, to_json
 from palmaug.system.folders import check_empty, new_folder
 from palmaug.system.guards import check_output
 
-TASK_PHOTOS = 32
 MAX_NAME_BYTES = 200
 # What some system forbids in a file's name, a hidden name, and the ends and device names that Windows mistakes.
 UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^\.|[ .]\Z|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|\Z))')
-LISTING = "rois.json"
 UNLABELLED = "unlabelled"  # the folder of photos whose palms are unknown
 
 
@@ -87,18 +87,18 @@ def write_rois(
     check_empty(out)
     check_review(review, src, out)
     found = survey(src, settings.select, "raw", layout, labels, progress, need_palms=False, pattern=pattern)
-    files, tasks = files_of(found), -(-len(found.sources) // TASK_PHOTOS)
 
-    with new_folder(out) as staging, Workers(jobs, None, tasks) as workers:
-        trial = try_sample(Cropper(settings.roi, "raw", found.white), found.sources, src, files, workers)
-        sources, thumbnails = _crop_all(trial.cropper, found.sources, src, files, staging, workers, progress)
-        sources, notes = revised_sources(sources, thumbnails, trial.cropper, files)
+    with new_folder(out) as staging, Workers(jobs, None, len(in_tasks(found.sources))) as workers:
+        space = Workspace(src, files_of(found), staging, workers, progress)
+        sample = check_sample(Cropper(settings.roi, "raw", found.white), found.sources, space)
+        sources, thumbnails = _crop_all(sample.cropper, found.sources, space)
+        sources, notes = revised_sources(sources, thumbnails, sample.cropper, space.files)
         names = _crop_names(sources)
         _arrange(staging, thumbnails, names)
         if names:
             crops = {sources[index].path: name for index, name in names.items()}
-            listing = {"roi": trial.cropper.settings, "crops": crops, "sources": sources}
-            (staging / LISTING).write_bytes(to_json(listing))
+            listing = {"roi": sample.cropper.settings, "crops": crops, "sources": sources}
+            (staging / ROIS).write_bytes(to_json(listing))
     if review:
         this_round = Round(
             command="roi", options=arguments(recipe, layout=layout, pattern=pattern, **roi), src=src, out=out,
@@ -108,25 +108,23 @@ def write_rois(
         write_review(Path(review), sources, found.files, this_round)
     if not names:
         raise nothing_usable(sources)
-    finder_note = f"the finder was {trial.cropper.settings.finder}"
-    return replace(found, sources=sources, notes=[*found.notes, finder_note, *trial.notes, *notes])
+    finder_note = f"the finder was {sample.cropper.settings.finder}"
+    return replace(found, sources=sources, notes=[*found.notes, finder_note, *sample.notes, *notes])
 
 
 def _crop_all(
-    cropper: Cropper, sources: Sequence[Source], src: Path, files: Files, staging: Path, workers: Workers,
-    progress: Progress,
-) -> tuple[list[Source], dict[int, np.ndarray]]:  # fmt: skip
+    cropper: Cropper, sources: Sequence[Source], space: Workspace
+) -> tuple[list[Source], dict[int, np.ndarray]]:
     """What became of the sources, and the thumbnail of each that gave a crop."""
     usable = [(index, source) for index, source in enumerate(sources) if source.ok]
-    shares = [dict(usable[start : start + TASK_PHOTOS]) for start in range(0, len(usable), TASK_PHOTOS)]
-    tasks = [(cropper, share, {each.path: files[each.path] for each in share.values()}, staging) for share in shares]
+    tasks = [(cropper, share, space.files_for(share.values()), space.out) for share in map(dict, in_tasks(usable))]
     results, thumbnails, done = list(sources), dict[int, np.ndarray](), 0
-    for cropped, small in workers.run(_write, tasks, [src, staging]):
+    for cropped, small in space.run(_write, tasks, space.out):
         for index, source in cropped.items():
             results[index] = source
         thumbnails |= small
         done += len(cropped)
-        progress("cropping", done, len(usable))
+        space.progress("cropping", done, len(usable))
     return results, thumbnails
 
 
@@ -170,5 +168,5 @@ def _file_names(wishes: Iterable[tuple[str, str]]) -> dict[str, str]:
     """For each key, a name like the one wished for that is safe and its own, also where letter case is ignored."""
     safe = {key: re.sub(UNSAFE, "_", wish) for key, wish in wishes}
     safe = {key: name.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore") for key, name in safe.items()}
-    uses = Counter(name.casefold() for name in [*safe.values(), LISTING])
+    uses = Counter(name.casefold() for name in [*safe.values(), ROIS])
     return {key: name if uses[name.casefold()] == 1 else f"{name}-{key_of(key):016x}" for key, name in safe.items()}

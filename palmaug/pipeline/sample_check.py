@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from msgspec import structs
 
 from palmaug.errors import PalmaugError
-from palmaug.pipeline.photo_step import Cropper, Files
-from palmaug.pipeline.workers import Workers
+from palmaug.pipeline.cropper import Cropper
+from palmaug.pipeline.workspace import Files, Workspace
 from palmaug.sources.source import Source, by_reason
 
 SAMPLE_PHOTOS = 24
@@ -18,7 +17,7 @@ Chosen = Literal["outline", "landmarks"]
 
 
 @dataclass(frozen=True)
-class Trial:
+class SampleCheck:
     cropper: Cropper  # with the finder that was chosen
     sources: list[Source]  # all of them, those of the sample as they came out
     notes: list[str]
@@ -31,17 +30,15 @@ class _Tried(NamedTuple):
     whole_hand: bool  # looked for only in what should be a crop
 
 
-def try_sample(
-    cropper: Cropper, sources: Sequence[Source], src: Path, files: Files, workers: Workers, only_vote: bool = False
-) -> Trial:
+def check_sample(cropper: Cropper, sources: Sequence[Source], space: Workspace, only_vote: bool = False) -> SampleCheck:
     """Choose the finder under `auto`, get what it needs, and crop the sample. With `only_vote` nothing is fetched."""
     photos = [source for source in sources if source.ok and not source.synthetic]
     sample = [photos[k] for k in sorted({k * len(photos) // SAMPLE_PHOTOS for k in range(SAMPLE_PHOTOS) if photos})]
-    shares = [share for start in range(workers.count) if (share := sample[start :: workers.count])]
+    shares = [share for start in range(space.workers.count) if (share := sample[start :: space.workers.count])]
 
     def run(cropper: Cropper) -> list[_Tried]:
-        tasks = [(cropper, share, {source.path: files[source.path] for source in share}) for share in shares]
-        return [each for results in workers.run(_try, tasks, [src]) for each in results]
+        tasks = [(cropper, share, space.files_for(share)) for share in shares]
+        return [each for results in space.run(_try, tasks) for each in results]
 
     tried, notes = [], []
     if cropper.input == "roi" or cropper.settings.finder != "landmarks":
@@ -57,7 +54,9 @@ def try_sample(
         notes = prepare("landmarks")
         tried = run(cropper)
     results = {each.source.path: each.source for each in tried}
-    return Trial(cropper, [results.get(source.path, source) for source in sources], notes, _objection(tried, cropper))
+    return SampleCheck(
+        cropper, [results.get(source.path, source) for source in sources], notes, _objection(tried, cropper)
+    )
 
 
 def _with_finder(cropper: Cropper, finder: Chosen) -> Cropper:

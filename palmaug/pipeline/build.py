@@ -1,4 +1,4 @@
-"""From a folder of photos to a set: find, crop, augment, write."""
+"""`build`: from a folder of photos to a set. Find, crop, augment, write."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,14 +6,14 @@ from typing import Literal
 
 from msgspec import structs
 
-from palmaug.pipeline.assembly import assemble, check_room, sharded
-from palmaug.pipeline.generated_sources import generated_sources
-from palmaug.pipeline.options import arguments
-from palmaug.pipeline.photo_step import cropper_of, files_of
-from palmaug.pipeline.reusing import reusing
+from palmaug.pipeline.arguments import arguments
+from palmaug.pipeline.cropper import cropper_of
+from palmaug.pipeline.generated import generated_sources
+from palmaug.pipeline.sample_check import SampleCheck, check_sample
 from palmaug.pipeline.second_look import second_look
-from palmaug.pipeline.trial_run import Trial, try_sample
+from palmaug.pipeline.shards import assemble, check_room, sharded
 from palmaug.pipeline.workers import Workers
+from palmaug.pipeline.workspace import Workspace, files_of
 from palmaug.progress import Progress, silent
 from palmaug.recipe import recipes
 from palmaug.recipe.recipes import Count, Finder, Hand, Input, Recipe, Seed
@@ -21,9 +21,12 @@ from palmaug.recipe.split_rule import Protocol
 from palmaug.reports.review import Round, check_review, write_review
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.splits.choice import check_default_split
-from palmaug.store.folder import earlier, lock_set
+from palmaug.splits.sizes import PARTS
+from palmaug.splits.split_files import DEFAULT, read_split
+from palmaug.store.folder import earlier, lock_set, same_identity
 from palmaug.store.images import rois_of
 from palmaug.store.manifest import Plan
+from palmaug.store.reading import read_manifest
 from palmaug.system.files import StrPath, checked
 from palmaug.system.guards import check_output
 
@@ -138,13 +141,14 @@ def build(
 
     found = survey(src, settings.select, input, layout, labels, progress, pattern=pattern)
     plan = _plan(found, settings, seed, input or "raw", lazy)
-    plan = sharded(reusing(plan, Path(reuse)) if reuse else plan, shard_photos)
+    plan = sharded(_reusing(plan, Path(reuse)) if reuse else plan, shard_photos)
     begun, files = earlier(out, plan), files_of(found)
     if not begun:
         check_default_split(plan.sources, settings.split)  # refuses now what could not be split later
     if dry_run:
         with Workers(jobs, None, 1) as workers:
-            return _with_finder(plan, try_sample(cropper_of(plan), plan.sources, src, files, workers, only_vote=True))
+            space = Workspace(src, files, out, workers, progress)
+            return _with_finder(plan, check_sample(cropper_of(plan), plan.sources, space, only_vote=True))
     check_room(out, begun or plan)
 
     options = arguments(
@@ -156,15 +160,16 @@ def build(
         white=plan.white, rois=None,
     )  # fmt: skip
     with lock_set(out), Workers(jobs, scheduler, len(plan.members())) as workers:
+        space = Workspace(src, files, out, workers, progress)
         if not begun:
-            trial = try_sample(cropper_of(plan), plan.sources, src, files, workers)
-            if check and trial.objection:
+            sample = check_sample(cropper_of(plan), plan.sources, space)
+            if check and sample.objection:
                 if review:
-                    stopped = replace(this_round, notes=[str(trial.objection)])
-                    write_review(Path(review), trial.sources, found.files, stopped)
-                raise trial.objection
-            plan = _with_finder(plan, trial)
-        manifest = assemble(plan, src, files, out, workers, progress, lambda made: second_look(made, out, files))
+                    stopped = replace(this_round, notes=[str(sample.objection)])
+                    write_review(Path(review), sample.sources, found.files, stopped)
+                raise sample.objection
+            plan = _with_finder(plan, sample)
+        manifest = assemble(plan, space, second_look)
     if review:
         this_round = replace(this_round, rois=rois_of(out, manifest), notes=manifest.notes)
         write_review(Path(review), manifest.sources, found.files, this_round)
@@ -183,6 +188,33 @@ def _plan(found: Survey, recipe: Recipe, seed: int, input: Input, lazy: bool) ->
     )  # fmt: skip
 
 
-def _with_finder(plan: Plan, trial: Trial) -> Plan:
-    recipe = structs.replace(plan.recipe, roi=trial.cropper.settings)
-    return plan.plan(recipe=recipe, notes=(*plan.notes, *trial.notes))
+def _with_finder(plan: Plan, sample: SampleCheck) -> Plan:
+    recipe = structs.replace(plan.recipe, roi=sample.cropper.settings)
+    return plan.plan(recipe=recipe, notes=(*plan.notes, *sample.notes))
+
+
+def _reusing(plan: Plan, earlier_set: Path) -> Plan:
+    """The plan with the earlier set's finder, and with its geometry and default part for each unchanged photo."""
+    old = read_manifest(earlier_set)
+    split = read_split(earlier_set, old, DEFAULT)
+    parts = {index: part for part in (*PARTS, "unused") for index in getattr(split, part)}
+    known = {old.sources[index].sha256: (old.sources[index], parts.get(index)) for index in old.photos}
+    roi, old_roi = plan.recipe.roi, old.recipe.roi
+    if roi.finder == "auto" and old.finder:
+        roi = structs.replace(roi, finder=old.finder)
+    same_search = (plan.input, plan.white, roi.offset, roi.side) == (old.input, old.white, old_roi.offset, old_roi.side)
+    same_search &= plan.input == "roi" or roi.finder == old.finder
+    same_rule = (plan.recipe.split, plan.seed) == (old.recipe.split, old.seed)
+
+    sources = []
+    for source in plan.sources:
+        if source.ok and not source.synthetic and source.sha256 in known:
+            before, part = known[source.sha256]
+            if same_search and (source.valleys, source.ordered) == (before.valleys, before.ordered):
+                source = source.having(
+                    geometry=before.geometry, confidence=before.confidence, seen_hand=before.seen_hand
+                )
+            if same_rule and same_identity(before, source, ("palm", "subject", "session", "part")):
+                source = source.having(kept_part=part)
+        sources.append(source)
+    return plan.plan(recipe=structs.replace(plan.recipe, roi=roi), sources=tuple(sources))

@@ -1,32 +1,17 @@
 """What a worker does with one photo file: decode it, and cut its ROI."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from palmaug.errors import PhotoRefused
+from palmaug.pipeline.workspace import PhotoFile
 from palmaug.recipe.recipes import Input, Roi
-from palmaug.sources.decode import decode
-from palmaug.sources.scan import read_photo
+from palmaug.sources.photos.decode import decode
+from palmaug.sources.photos.scan import read_photo
 from palmaug.sources.source import Source
-from palmaug.sources.survey import Survey
 from palmaug.store.manifest import Plan
-
-
-class PhotoFile(NamedTuple):
-    """Where a source lies on this machine. A converted copy has another hash than its source."""
-
-    path: Path
-    sha256: str | None
-
-
-Files = dict[str, PhotoFile]  # by each source's path
-
-
-def files_of(found: Survey) -> Files:
-    return {each.path: PhotoFile(file, each.sha256) for each, file in zip(found.sources, found.files, strict=True)}
 
 
 class Cropped(NamedTuple):

@@ -1,4 +1,4 @@
-"""Checking every byte of a set against its manifest."""
+"""`verify`: every byte of a set's shards, and each of its splits, against its manifest."""
 
 from pathlib import Path
 
@@ -8,17 +8,50 @@ from palmaug.errors import PalmaugError
 from palmaug.progress import Progress, silent
 from palmaug.recipe.variants import photo_key
 from palmaug.sources.source import Source
+from palmaug.splits.overlap import overlap
+from palmaug.splits.split_files import DEFAULT, read_split, split_names, split_path
 from palmaug.store.manifest import Manifest, Shard, digest
 from palmaug.store.reading import read_manifest
 from palmaug.store.shard_checks import REMEDY, frame_digest, quick_check
 from palmaug.system.files import StrPath
 
+SPLIT_REMEDY = (
+    "delete the splits named and make them again; the same build or rebuild command writes a missing `default`"
+)
 
-def verify_shards(set: StrPath, progress: Progress = silent) -> Manifest:
-    """The set's manifest, or an error that names each bad shard."""
+
+def verify(set: StrPath, *, progress: Progress = silent) -> Manifest:
+    """Check every byte of a set against its manifest, and read each of its splits.
+
+    For a lazy set it also makes a sample of each photo's variants, to see that this machine gives the same bytes.
+
+    Parameters
+    ----------
+    set : path
+        The set's folder.
+    progress : callable, optional
+        Called with a stage's name, the units done and the units in all.
+
+    Returns
+    -------
+    Manifest
+        The set's manifest. Any fault raises `PalmaugError` instead, which names each bad shard.
+
+    Examples
+    --------
+    >>> palmaug.verify("shards")
+    <palmaug Manifest: 32 photos of 4 palms, recipe paper>
+    """
+    folder, manifest = Path(set), read_manifest(set)
+    if faults := _shard_faults(folder, manifest, progress) or split_faults(folder, manifest):
+        raise PalmaugError("\n".join(faults))
+    return manifest
+
+
+def _shard_faults(folder: Path, manifest: Manifest, progress: Progress) -> list[str]:
+    """A line for each bad shard, and then the remedy."""
     from joblib import Parallel, delayed
 
-    folder, manifest = Path(set), read_manifest(set)
     members, faults = manifest.members(), []
     checks = (delayed(_fault)(folder, manifest, shard, members[shard.file]) for shard in manifest.shards)
     results = Parallel(-1, backend="threading", return_as="generator")(checks)
@@ -26,9 +59,7 @@ def verify_shards(set: StrPath, progress: Progress = silent) -> Manifest:
         if fault:
             faults.append(f"{folder / shard.file} {fault}")
         progress("verifying", done, len(manifest.shards))
-    if faults:
-        raise PalmaugError("\n".join([*faults, REMEDY]))
-    return manifest
+    return [*faults, REMEDY] if faults else []
 
 
 def _fault(folder: Path, manifest: Manifest, shard: Shard, members: list[int]) -> str | None:
@@ -70,3 +101,20 @@ def _made_differently(path: Path, plan: Manifest, shard: Shard, sources: list[So
         pictures = pixels.reshape(-1, *plan.recipe.roi.shape_with(plan.margin))
     pairs = zip(sources, sample_digests(plan, sources, pictures), strict=True)
     return next((source.path for source, made in pairs if made != source.sample_digest), None)
+
+
+def split_faults(folder: Path, manifest: Manifest) -> list[str]:
+    """A line for each split that is missing, is damaged or breaks its protocol's promise, and then the remedy."""
+    names = split_names(folder)
+    faults = [] if DEFAULT in names else [f"the split {split_path(folder, DEFAULT)} is missing"]
+    for name in names:
+        try:
+            split = read_split(folder, manifest, name)
+        except PalmaugError as error:
+            faults.append(str(error))
+            continue
+        # `paper` leaks by design, and published lists are kept as they are.
+        promises = split.protocol != "paper" and (split.protocol != "given" or name == DEFAULT)
+        if promises and (caveat := overlap(manifest, split).caveat or overlap(manifest, split, "val").caveat):
+            faults.append(f"the split {split_path(folder, name)} was edited: {caveat}")
+    return [*faults, SPLIT_REMEDY] if faults else []

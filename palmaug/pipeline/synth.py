@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from palmaug.pipeline.assembly import assemble, check_room, sharded
-from palmaug.pipeline.generated_sources import generated_sources
+from palmaug.pipeline.generated import generated_sources
+from palmaug.pipeline.shards import assemble, check_room, sharded
 from palmaug.pipeline.workers import Workers
+from palmaug.pipeline.workspace import Workspace
 from palmaug.progress import Progress, silent
 from palmaug.recipe import recipes
 from palmaug.recipe.recipes import Count, Recipe, Seed
@@ -68,4 +69,4 @@ def synth(
     plan = sharded(plan, None)
     check_room(out, earlier(out, plan) or plan)
     with lock_set(out), Workers(jobs, scheduler, len(plan.members())) as workers:
-        return assemble(plan, None, {}, out, workers, progress)
+        return assemble(plan, Workspace(None, {}, out, workers, progress))

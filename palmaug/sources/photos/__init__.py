@@ -1,0 +1,1 @@
+"""Photo files: listing, decoding, and telling which are one picture."""
