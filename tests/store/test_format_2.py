@@ -1,31 +1,48 @@
-"""A lazy set of format 2 in colour, with surroundings and generated palms, its splits and a run. Never remake them."""
+"""Sets, splits and runs that release 0.2.0 wrote from drawn hands. Every release must open them: never remake them.
 
+| set | holds |
+|---|---|
+| `set` | lazy, in colour, turned, with surroundings, generated palms and folds by photo |
+| `open-set` | lazy and grey: the recipe `open-set` with three generated palms |
+| `colour` | stored, from crops, with people, hands, sessions and folds by person |
+| `generated` | what `synth` writes |
+"""
+
+import json
+import runpy
 from pathlib import Path
 
 import pytest
 
 import palmaug
-from palmaug.store.manifest import digest
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/format-2"
-FINGERPRINT = "40884e2bca8a91f0c7d94c58e3e55870bdf01f5f19e4d0a92efab46dcb577925"
-PIXELS = "184900f2dbd081fd3699bd3174b118e3"
+ASK = runpy.run_path(FIXTURE / "answers.py")
+ANSWERS = json.loads((FIXTURE / "answers.json").read_text())
+HANDS = FIXTURE.with_name("format-1") / "photos"
+SOURCES = {"set": HANDS, "open-set": HANDS, "colour": FIXTURE / "crops", "generated": None}
 
 
-def test_the_set_and_its_splits_open():
-    assert palmaug.verify(FIXTURE / "set").fingerprint == FINGERPRINT
-    assert digest(palmaug.open(FIXTURE / "set")[:].images) == PIXELS
-    for split, tested in {"default": [2, 6], "cv-1": [1, 6]}.items():
-        assert palmaug.open(FIXTURE / "set", split, "test").photos.tolist() == tested
+@pytest.mark.parametrize("name", SOURCES)
+def test_a_set_verifies_and_every_part_streams_as_it_did(name):
+    assert ASK["set_answers"](FIXTURE / name) == ANSWERS[name]
 
 
 @pytest.mark.parametrize("lazy", [False, True])
-def test_the_manifest_rebuilds(tmp_path, lazy):
-    made = palmaug.rebuild(FIXTURE / "set", FIXTURE.with_name("format-1") / "photos", tmp_path, lazy=lazy, jobs=1)
-    assert made.fingerprint == FINGERPRINT
-    assert digest(palmaug.open(tmp_path)[:].images) == PIXELS
-    assert palmaug.open(tmp_path, part="test").photos.tolist() == [2, 6]
+@pytest.mark.parametrize("name", SOURCES)
+def test_a_manifest_rebuilds_with_its_default_split(tmp_path, name, lazy):
+    made = palmaug.rebuild(FIXTURE / name, SOURCES[name], tmp_path, lazy=lazy, jobs=1)
+    expected = {key: value for key, value in ANSWERS[name].items() if not key.startswith(("cv-", "people-"))}
+    assert made.fingerprint == expected["fingerprint"]
+    assert ASK["set_answers"](tmp_path, ["default"]) == expected
 
 
-def test_the_run_evaluates():
+@pytest.mark.parametrize("name", ASK["RUNS"])
+def test_a_run_answers_as_it_did(name):
+    found, expected = ASK["run_answers"](FIXTURE / name), dict(ANSWERS[name])
+    assert found.pop("scores") == [pytest.approx(scores, abs=1e-3) for scores in expected.pop("scores")]
+    assert found == pytest.approx(expected)
+
+
+def test_the_run_on_a_turned_colour_set_evaluates():
     assert palmaug.evaluate(FIXTURE / "run", zhou=False).accuracy == 99.0
