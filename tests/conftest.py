@@ -1,3 +1,5 @@
+import contextlib
+import io
 import shutil
 import subprocess
 import sys
@@ -6,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from PIL import Image
 
-import palmaug
+import palmaug.cli
 from palmaug.synthetic.hands import draw_hand, write_hands
 
 settings.register_profile(
@@ -50,13 +52,32 @@ def src(photos, tmp_path):
     return shutil.copytree(photos, tmp_path / "src")
 
 
+def _in_this_process(arguments, cwd):
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        contextlib.chdir(cwd),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        pytest.raises(SystemExit) as ended,
+    ):
+        palmaug.cli.run(arguments)
+    return subprocess.CompletedProcess(arguments, ended.value.code, out.getvalue(), err.getvalue())
+
+
 @pytest.fixture(scope="session")
 def cli():
-    """Runs palmaug in a process of its own, and checks its exit status and that it shows no traceback."""
+    """Runs a command, and checks its exit status and that it shows no traceback.
 
-    def run(*arguments, ok=True, **options):
-        command = [sys.executable, "-m", "palmaug", *map(str, arguments)]
-        result = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    It gets a process of its own, which takes a second to start, only with options for one, such as `env=os.environ`.
+    """
+
+    def run(*arguments, ok=True, cwd=".", **options):
+        words = list(map(str, arguments))
+        if options:
+            command = [sys.executable, "-m", "palmaug", *words]
+            result = subprocess.run(command, capture_output=True, text=True, timeout=300, cwd=cwd, **options)
+        else:
+            result = _in_this_process(words, cwd)
         assert "Traceback" not in result.stderr, result.stderr
         assert (result.returncode == 0) == ok, result.stderr
         return result

@@ -72,8 +72,13 @@ def main() -> None:
     # PyTorch's idle threads spin a hundred times as long by default, which slows training tenfold on a shared core.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     escape_what_cannot_be_printed()
+    run()
+
+
+def run(arguments: list[str] | None = None) -> None:
+    """Run one command, by default that of the command line, and exit with its status."""
     try:
-        app(prog_name="palmaug")
+        app(arguments, prog_name="palmaug")
     except PalmaugError as error:
         say(f"error: {error}")
         sys.exit(1)
