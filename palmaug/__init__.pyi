@@ -4,9 +4,9 @@ from .data.dataset import Batch as Batch
 from .data.dataset import Dataset as Dataset
 from .data.dataset import open as open
 from .errors import PalmaugError as PalmaugError
+from .evaluation.measure import evaluate as evaluate
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.tables import table as table
-from .learn.evaluation import evaluate as evaluate
 from .learn.identification import compare as compare
 from .learn.identification import identify as identify
 from .learn.run import Run as Run

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from palmaug.evaluation.measure import evaluate
 from palmaug.evaluation.results import Evaluation
-from palmaug.learn.evaluation import evaluate
 from palmaug.learn.training import train
 from palmaug.pipeline.build import build
 from palmaug.progress import Progress, silent

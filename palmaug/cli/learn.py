@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+import palmaug
 from palmaug.cli.console import bars, printable
 from palmaug.errors import PalmaugError
 
@@ -39,14 +40,13 @@ def train(
     assignments: Assignments = None,
 ) -> None:
     """Train a recogniser on a set."""
-    from palmaug import learn
     from palmaug.learn.registry import parse_settings
 
     named = {"epochs": epochs, "images": images, "batch": batch}
     settings = _settings(assignments) | {key: value for key, value in named.items() if value is not None}
     parse_settings(model, settings)  # or `--set seed=1` would collide with the argument of that name
     with bars() as progress:
-        run = learn.train(set, model, out, split, recipe, palms, seed, progress, **settings)
+        run = palmaug.train(set, model, out, split, recipe, palms, seed, progress, **settings)
     print(printable(_describe(run)))
 
 

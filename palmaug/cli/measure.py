@@ -36,9 +36,9 @@ def evaluate(
 ) -> None:
     """Measure runs or vectors: rank-1, and EER and TAR over all pairs. A run's results are also kept in the run."""
     from palmaug.evaluation import tables
-    from palmaug.evaluation.saved import file_name
     from palmaug.learn import report
     from palmaug.learn.registry import ExtraMissing
+    from palmaug.learn.saved import file_name
     from palmaug.system.files import to_json
 
     models: list[Any] = [*map(palmaug.learn.open_run, runs or []), *(embeddings or [])]
@@ -128,7 +128,7 @@ def compare(
     """Score how alike the palms in two photos are. It is no access control."""
     from palmaug.system.files import to_json
 
-    result = palmaug.learn.compare(*photos, run, input=input)  # type: ignore[arg-type]
+    result = palmaug.compare(*photos, run, input=input)  # type: ignore[arg-type]
     if as_json:
         print(to_json(result).decode(), end="")
         return

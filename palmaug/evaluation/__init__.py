@@ -1,1 +1,1 @@
-"""The field's figures from scores. It needs no PyTorch and no run."""
+"""The field's figures for any recogniser, and their tables and plots."""

@@ -7,8 +7,8 @@ from typing import TypeVar
 import numpy as np
 
 from palmaug.evaluation import intervals
-from palmaug.evaluation.images import Images
 from palmaug.evaluation.pairs import Compare
+from palmaug.evaluation.protocol import Images
 from palmaug.evaluation.recognisers import Classifier
 from palmaug.evaluation.results import Accuracy, VariantAccuracy
 from palmaug.progress import Progress

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from palmaug.errors import PalmaugError
-from palmaug.evaluation.images import Images
+from palmaug.evaluation.caveats import Training
 from palmaug.evaluation.pairs import Compare
-from palmaug.evaluation.trained import Training
+from palmaug.evaluation.protocol import Images
 
 
 def dot_products(probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from tokenize import TokenError
 import numpy as np
 
 from palmaug.errors import PalmaugError, counted, some
-from palmaug.evaluation.images import Images
+from palmaug.evaluation.protocol import Images
 from palmaug.evaluation.recognisers import Recogniser, unit_vectors
 from palmaug.store.manifest import Manifest
 

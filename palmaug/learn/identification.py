@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from palmaug.errors import PalmaugError, PhotoRefused
-from palmaug.evaluation.new_photos import as_built, enrolled, rois_of
-from palmaug.evaluation.saved import false_accept_rate
 from palmaug.learn.model import Matcher
 from palmaug.learn.run import Run, open_run
+from palmaug.learn.saved import false_accept_rate
+from palmaug.progress import silent
 from palmaug.recipe.recipes import Count, Input, Roi
+from palmaug.roi.cropping import crop_new_photo
 from palmaug.system.files import StrPath, checked
 
 COMPCODE_ROI = Roi(size=128)
@@ -83,7 +84,7 @@ def identify(
     results = []
     for photo in [photos] if isinstance(photos, str | os.PathLike) else photos:
         try:
-            scores = scores_of(rois_of(photo, as_built(settings), input)[0]).max(0)
+            scores = scores_of(crop_new_photo(photo, as_built(settings), input)[0]).max(0)
         except PhotoRefused as refusal:
             results.append(Identification(str(photo), [], str(refusal)))
             continue
@@ -126,7 +127,7 @@ def compare(
     templates, inputs = [], []
     for photo in (first, second):
         try:
-            rois, taken_as = rois_of(photo, settings, input)
+            rois, taken_as = crop_new_photo(photo, settings, input)
         except PhotoRefused as refusal:
             raise PhotoRefused(f"{photo}: {refusal}") from None
         templates.append(matcher.embed(rois))
@@ -144,3 +145,31 @@ def _matcher(run: Run) -> Matcher:
             "model that gives templates, such as compact or compcode"
         )
     return model
+
+
+Function = Callable[[np.ndarray], np.ndarray]
+
+
+def as_built(settings: Roi) -> Roi:
+    """A build records the finder that it chose. Format 1 recorded none, and had only `outline`."""
+    return structs.replace(settings, finder="outline") if settings.finder == "auto" else settings
+
+
+def enrolled(
+    set: StrPath, embed: Function, compare: Callable[[np.ndarray, np.ndarray], np.ndarray], size: int
+) -> tuple[list[str], Function, Roi, Input]:
+    """A set's real palms by name, a function from ROIs to their scores, and how the set's photos were cut."""
+    from palmaug.data.dataset import Dataset  # a photo without a gallery should not wait for these
+    from palmaug.evaluation.protocol import Images, real_photos
+    from palmaug.evaluation.ranks import nearest
+    from palmaug.evaluation.recognisers import scaled
+
+    data = Dataset(set, families=["original"])
+    images = Images.of(data, real_photos(data)).by_palm()
+
+    def templates_of(rois: np.ndarray) -> np.ndarray:
+        return embed(scaled(rois, size))
+
+    templates = images.embedded(lambda some: templates_of(some.pixels()), silent)
+    scores, labels = nearest(templates, images.palms, templates_of, compare)
+    return [data.manifest.palms[label] for label in labels], scores, data.manifest.recipe.roi, data.manifest.input

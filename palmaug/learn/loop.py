@@ -16,7 +16,7 @@ from torch.optim import Optimizer
 
 from palmaug.data.batch import Batch
 from palmaug.errors import PalmaugError
-from palmaug.evaluation.curve import Point, write_curve
+from palmaug.learn.curve import Point, write_curve
 from palmaug.learn.model import Effort, TrainingData
 from palmaug.learn.run import CHECKPOINT
 from palmaug.system.files import write_atomic

@@ -11,10 +11,10 @@ import numpy as np
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
+from palmaug.learn.arrays import Arrays
 from palmaug.matching.images import grey
 from palmaug.matching.scores import best_by_class, cosines
 from palmaug.progress import Progress
-from palmaug.store.arrays import Arrays
 
 CHUNK = 256  # images that a model is handed at once, which bounds its working memory
 

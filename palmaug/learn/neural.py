@@ -12,10 +12,10 @@ from torch import Tensor, nn
 
 from palmaug.data.batch import Batch
 from palmaug.errors import PalmaugError
+from palmaug.learn.arrays import Arrays, expect
 from palmaug.learn.loop import seeded, train_loop
 from palmaug.learn.model import Effort, Model, ModelSettings, TrainingData
 from palmaug.matching.images import grey
-from palmaug.store.arrays import Arrays, expect
 
 FORWARD_IMAGES = 64  # a pass over more would spill its activations out of the cache
 UNIT_LEVELS = 16  # grey levels that a network sees as 1: about a ROI's standard deviation

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from palmaug.evaluation.curve import read_curve
 from palmaug.evaluation.results import Evaluation
-from palmaug.evaluation.saved import save
 from palmaug.evaluation.text import describe
+from palmaug.learn.curve import read_curve
 from palmaug.learn.registry import import_for
+from palmaug.learn.saved import save
 from palmaug.system.files import StrPath
 
 __all__ = ["describe", "plot", "save"]

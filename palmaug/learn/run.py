@@ -12,13 +12,13 @@ import msgspec
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
+from palmaug.learn.arrays import read_arrays, write_arrays
 from palmaug.learn.model import Effort, Model
 from palmaug.learn.registry import model_class, parse_settings
 from palmaug.recipe.recipes import MAX_GENERATED, MAX_SIZE, MIN_SIZE, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
 from palmaug.sources.source import Digest, Sha256
 from palmaug.splits.split_files import Split, read_split
-from palmaug.store.arrays import read_arrays, write_arrays
 from palmaug.store.manifest import FORMAT, MANIFEST, digest
 from palmaug.store.reading import check_format, read_manifest
 from palmaug.system.files import StrPath, read_json, to_json, write_atomic
@@ -220,7 +220,7 @@ def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Eff
         photos=_photos_of(data, plan.labels),
     )
     write_atomic(folder / RECORD, to_json(record))
-    for name in (CHECKPOINT, "checkpoint.npz", PLAN):  # the second is that of format 1
+    for name in (CHECKPOINT, PLAN):
         (folder / name).unlink(missing_ok=True)
     return Run(folder, record)
 

@@ -12,7 +12,7 @@ from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.learn.model import Matcher, Model, TrainingData
 from palmaug.learn.registry import model_class, parse_settings
-from palmaug.learn.run import RECORD, PalmCount, Run, RunPlan, digest_of, finish, open_run, run_folder
+from palmaug.learn.run import PalmCount, Run, RunPlan, digest_of, finish, run_folder
 from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Recipe, Seed
 from palmaug.splits.overlap import overlap
@@ -80,8 +80,7 @@ def train(
             "trained on; train a model that enrols new palms, such as compact, or use a photo or session split"
         )
     if recipe is None and parts.protocol != "paper" and kind.RECIPE:  # that protocol splits the set's own variants
-        format_1 = (folder / RECORD).is_file() and open_run(folder).record.format == 1
-        recipe = "robust" if format_1 else kind.RECIPE  # the default of that time, so the same call finds it finished
+        recipe = kind.RECIPE
     generated = {source.label for source in manifest.sources if source.synthetic}
     real = sorted({source.label for source in manifest.sources if source.label is not None} - generated)
     if palms and palms > len(real):

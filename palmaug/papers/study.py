@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from palmaug.evaluation.measure import evaluate
 from palmaug.evaluation.results import Evaluation
-from palmaug.learn.evaluation import evaluate
 from palmaug.learn.run import WEIGHTS, PalmCount, Run, open_run
 from palmaug.learn.training import train
 from palmaug.progress import Progress

@@ -4,7 +4,15 @@ import functools
 import math
 from collections.abc import Sequence
 
-from palmaug.evaluation import unseen
+from palmaug.evaluation.zhou_tests import (
+    DEGREES,
+    DENSITIES,
+    EVERY_HALF_DEGREE,
+    MIXED,
+    MIXTURES,
+    VARIANCES,
+    unseen_recipe,
+)
 from palmaug.learn.run import Run
 from palmaug.papers import sweeps
 from palmaug.papers.study import Bench, Cell, Paper, Scale, Study, Table, below_size, run_name, shortfall
@@ -15,15 +23,15 @@ from palmaug.splits.splitting import split
 ALL_PEOPLE, RUNS, HEADLINE_PERCENT = 310, 10, 99.95
 HEADLINE_SEEDS = {PEOPLE: 3, 100: 1}  # by the number of people
 
-# The paper's error rates, in the order of `unseen.DEGREES`, `VARIANCES` and `DENSITIES`
+# The paper's error rates, in the order of `DEGREES`, `VARIANCES` and `DENSITIES`
 ERRORS = {
     "rotation_lossless": (0, 0, 0.012, 0.013, 0.011, 0.012, 0.014, 0.013, 0, 0, 0, 0),
     "rotation_loss": (0, 0, 0, 0.013, 0.012, 0.011, 0.012, 0.012, 0, 0, 0, 0),
     "gaussian": (0, 0.003, 0.009, 0.012, 0, 0, 0, 0.013, 0.025, 0.012, 0.007),
     "salt_pepper": (0.002, 0, 0.025, 0, 0.025, 0.023, 0.013, 0.012, 0.025, 0.037, 0.012),
-    unseen.MIXED: (0.027, 0.025, 0.025, 0.029),
+    MIXED: (0.027, 0.025, 0.025, 0.029),
 }
-PAIRS = [f"{variance}, {density}" for variance, density in zip(unseen.VARIANCES, unseen.DENSITIES, strict=True)]
+PAIRS = [f"{variance}, {density}" for variance, density in zip(VARIANCES, DENSITIES, strict=True)]
 RIVALS = ("gabor-lda", "lbp-lda", "mlbp-lda", "cnn")
 BY_COUNT = {
     10: (85.50, 62.39, 86.36, 95.64),
@@ -95,7 +103,7 @@ def _unseen(title: str, corner: str, rows: Sequence[object], families: Sequence[
 
 
 def _rivals(bench: Bench) -> Table:
-    people, recipe = bench.palms(PEOPLE), unseen.unseen_recipe("black", unseen.EVERY_HALF_DEGREE, mixtures=0)
+    people, recipe = bench.palms(PEOPLE), unseen_recipe("black", EVERY_HALF_DEGREE, mixtures=0)
     network = bench.test(
         _network(bench, people), "reproduce-table9.json", recipe=recipe, sample=RIVAL_TEST_IMAGES, zhou=False
     )
@@ -137,9 +145,9 @@ def _rivals_work(scale: Scale) -> str:
 
 
 STUDIES = sweeps.STUDIES | {
-    "6": _tests("Table 6: error rate at new angles", "degrees", unseen.DEGREES, "rotation_lossless", "rotation_loss"),
+    "6": _tests("Table 6: error rate at new angles", "degrees", DEGREES, "rotation_lossless", "rotation_loss"),
     "7": _tests("Table 7: error rate at new noise levels", "variance, density", PAIRS, "gaussian", "salt_pepper"),
-    "8": _tests("Table 8: error rate under both noises", "variance, density", PAIRS[: unseen.MIXTURES], unseen.MIXED),
+    "8": _tests("Table 8: error rate under both noises", "variance, density", PAIRS[:MIXTURES], MIXED),
     "9": Study("gabor-lda", _rivals_work, _rivals),
 }
 ZHOU = Paper(

@@ -4,7 +4,7 @@ from sklearn.kernel_ridge import KernelRidge
 from statsmodels.regression.linear_model import yule_walker
 
 import palmaug
-from palmaug import PalmaugError, learn
+from palmaug import PalmaugError
 from palmaug.learn.models import ar_elm
 from palmaug.matching.spectrum import ar_features, spiral
 
@@ -50,7 +50,7 @@ def test_flat_images_have_no_features(part):
 @pytest.mark.parametrize("kernel", ["rbf", "linear"])
 def test_the_kernel_machines_equal_scikit_learn(small_set, tmp_path, kernel):
     """`linear` streams its 280 images in two chunks, and never forms the kernel matrix."""
-    run = learn.train(small_set, "ar-elm", tmp_path, classifier=kernel, order=20, ridge=0.3, gamma=2, variants=True)
+    run = palmaug.train(small_set, "ar-elm", tmp_path, classifier=kernel, order=20, ridge=0.3, gamma=2, variants=True)
     train, test = (everything(small_set, part=part) for part in ("train", "test"))
     known, new = (ar_features(batch.images, "absolute", 20) for batch in (train, test))
     known, new = ((features - known.mean(0)) / known.std(0) / 20**0.5 for features in (known, new))
@@ -59,22 +59,24 @@ def test_the_kernel_machines_equal_scikit_learn(small_set, tmp_path, kernel):
 
 
 def test_trains_on_originals_unless_asked(small_set, tmp_path):
-    assert learn.train(small_set, "ar-elm", tmp_path / "a").record.effort.images == 40
-    assert learn.train(small_set, "ar-elm", tmp_path / "b", variants=True).record.effort.images == 280
+    assert palmaug.train(small_set, "ar-elm", tmp_path / "a").record.effort.images == 40
+    assert palmaug.train(small_set, "ar-elm", tmp_path / "b", variants=True).record.effort.images == 280
 
 
 def test_a_kernel_matrix_too_large_is_refused_before_any_work(small_set, tmp_path):
     calls = []
     with pytest.raises(PalmaugError, match=r"30,000 images needs 13\.\d GiB.*classifier=hidden"):
-        learn.train(small_set, "ar-elm", tmp_path, recipe="paper", variants=True, progress=lambda *_: calls.append(1))
+        palmaug.train(small_set, "ar-elm", tmp_path, recipe="paper", variants=True, progress=lambda *_: calls.append(1))
     assert not calls
 
 
 def test_val_chooses_the_ridge_and_without_val_the_first_stands(small_set, tmp_path, monkeypatch):
     monkeypatch.setattr(ar_elm, "RIDGES", (1e-9, 0.1))  # as many hidden units as images: without a ridge, it overfits
     options = {"classifier": "hidden", "units": 40}
-    runs = [learn.train(small_set, "ar-elm", tmp_path / str(seed), seed=seed, **options) for seed in range(12)]
+    runs = [palmaug.train(small_set, "ar-elm", tmp_path / str(seed), seed=seed, **options) for seed in range(12)]
     assert any(run.record.effort.chosen == {"ridge": 0.1} for run in runs)  # with some seeds the two tie
-    assert all(learn.evaluate(run, part="val", zhou=False).accuracy_originals == 100 for run in runs)
+    assert all(palmaug.evaluate(run, part="val", zhou=False).accuracy_originals == 100 for run in runs)
     palmaug.split(small_set, "photo", "no-val", val=0)
-    assert learn.train(small_set, "ar-elm", tmp_path / "b", "no-val", **options).record.effort.chosen == {"ridge": 1e-9}
+    assert palmaug.train(small_set, "ar-elm", tmp_path / "b", "no-val", **options).record.effort.chosen == {
+        "ridge": 1e-9
+    }

@@ -10,8 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch import nn
 
-from palmaug import PalmaugError, learn
-from palmaug.evaluation.curve import read_curve
+import palmaug
+from palmaug import PalmaugError
+from palmaug.learn.curve import read_curve
 from palmaug.learn.models.cnn import Cnn, CnnSettings, PooledConv
 
 SMALL_VNN = {"images": 400, "batch": 20, "units": 8, "dropout": 0.5, "checkpoint_seconds": 0}
@@ -62,7 +63,7 @@ def test_any_depth_fits_any_size(size, layers):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_converges_with_the_papers_batch(small_set, tmp_path, seed):
-    curve = read_curve(learn.train(small_set, "cnn", tmp_path, seed=seed, batch=10, epochs=8).folder)
+    curve = read_curve(palmaug.train(small_set, "cnn", tmp_path, seed=seed, batch=10, epochs=8).folder)
     assert len(curve) == 100
     assert curve[0].mse == pytest.approx((1 - 1 / 8) / 2, abs=0.05)  # that of a uniform guess
     assert np.mean([point.mse for point in curve[-10:]]) < 0.02
@@ -71,21 +72,21 @@ def test_converges_with_the_papers_batch(small_set, tmp_path, seed):
 
 def test_a_killed_run_resumes_to_the_same_bytes(small_set, tmp_path):
     options = {"images": 3000, "batch": 20, "checkpoint_seconds": 0}
-    whole = learn.train(small_set, "cnn", tmp_path / "whole", **options)
+    whole = palmaug.train(small_set, "cnn", tmp_path / "whole", **options)
     script = f"""
 import time, torch, palmaug
 torch.set_num_threads(1)
 stall = lambda stage, done, total: done == 81 and (print(flush=True), time.sleep(600))
-palmaug.learn.train({str(small_set)!r}, "cnn", {str(tmp_path / "killed")!r}, progress=stall, **{options})
+palmaug.train({str(small_set)!r}, "cnn", {str(tmp_path / "killed")!r}, progress=stall, **{options})
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
         stalled = process.stdout.readline()
         process.kill()
     assert stalled
     with pytest.raises(PalmaugError, match="unfinished"):
-        learn.evaluate(tmp_path / "killed")
+        palmaug.evaluate(tmp_path / "killed")
     steps = []
-    resumed = learn.train(
+    resumed = palmaug.train(
         small_set, "cnn", tmp_path / "killed", progress=lambda *call: steps.append(call[1]), **options
     )
     assert steps == list(range(81, 151))
@@ -97,10 +98,10 @@ palmaug.learn.train({str(small_set)!r}, "cnn", {str(tmp_path / "killed")!r}, pro
 def test_dropout_resumes_exactly_and_leaves_the_callers_draws_alone(small_set, tmp_path):
     options = SMALL_VNN
     before = torch.get_rng_state()
-    whole, other = (learn.train(small_set, "vnn", tmp_path / f"{seed}", seed=seed, **options) for seed in (0, 1))
+    whole, other = (palmaug.train(small_set, "vnn", tmp_path / f"{seed}", seed=seed, **options) for seed in (0, 1))
     with pytest.raises(KeyboardInterrupt):
-        learn.train(small_set, "vnn", tmp_path / "cut", progress=interrupt, **options)
-    resumed = learn.train(small_set, "vnn", tmp_path / "cut", **options)
+        palmaug.train(small_set, "vnn", tmp_path / "cut", progress=interrupt, **options)
+    resumed = palmaug.train(small_set, "vnn", tmp_path / "cut", **options)
     assert resumed.record.weights_digest == whole.record.weights_digest != other.record.weights_digest
     assert torch.equal(before, torch.get_rng_state())
 
@@ -112,7 +113,7 @@ def test_a_damaged_checkpoint_is_named_and_runs_no_code(small_set, tmp_path, dam
             return Path.touch, (tmp_path / "ran",)
 
     with pytest.raises(KeyboardInterrupt):
-        learn.train(small_set, "vnn", tmp_path, progress=interrupt, **SMALL_VNN)
+        palmaug.train(small_set, "vnn", tmp_path, progress=interrupt, **SMALL_VNN)
     checkpoint = tmp_path / "checkpoint.pt"
     if damage == "cut":
         checkpoint.write_bytes(checkpoint.read_bytes()[:-100])
@@ -121,19 +122,19 @@ def test_a_damaged_checkpoint_is_named_and_runs_no_code(small_set, tmp_path, dam
     else:
         torch.save(Trap(), checkpoint)
     with pytest.raises(PalmaugError, match=r"checkpoint\.pt is damaged"):
-        learn.train(small_set, "vnn", tmp_path, **SMALL_VNN)
+        palmaug.train(small_set, "vnn", tmp_path, **SMALL_VNN)
     assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 @pytest.mark.parametrize("model", ["cnn", "compact"])
 def test_a_network_trains_on_a_gpu(small_set, tmp_path, model):
-    run = learn.train(small_set, model, tmp_path, device="cuda", images=4000, batch=32)
+    run = palmaug.train(small_set, model, tmp_path, device="cuda", images=4000, batch=32)
     assert run.record.effort.device == "cuda"
-    assert learn.evaluate(run).accuracy_originals >= 75
+    assert palmaug.evaluate(run).accuracy_originals >= 75
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 def test_device_cuda_says_that_there_is_no_gpu(small_set, tmp_path):
     with pytest.raises(PalmaugError, match="finds no GPU"):
-        learn.train(small_set, "cnn", tmp_path, device="cuda")
+        palmaug.train(small_set, "cnn", tmp_path, device="cuda")

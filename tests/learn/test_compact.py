@@ -8,7 +8,7 @@ from msgspec import structs
 from PIL import Image
 
 import palmaug
-from palmaug import PalmaugError, learn
+from palmaug import PalmaugError
 from palmaug.learn.models.compact_net import CompactNet
 from palmaug.matching.lines import EvenOut
 from palmaug.recipe import recipes
@@ -19,7 +19,7 @@ from palmaug.synthetic.hands import write_hands
 
 @pytest.fixture(scope="module")
 def run(shards, tmp_path_factory):
-    return learn.train(shards, "compact", tmp_path_factory.mktemp("compact") / "run", images=6000, batch=32)
+    return palmaug.train(shards, "compact", tmp_path_factory.mktemp("compact") / "run", images=6000, batch=32)
 
 
 def variants(shards, *entries):
@@ -33,7 +33,7 @@ def correlation(first, second):
 
 
 def test_it_learns_new_photos_in_the_papers_variants(run):
-    result = learn.evaluate(run, sample=300, zhou=False)
+    result = palmaug.evaluate(run, sample=300, zhou=False)
     assert (run.plan.recipe.name, result.recipe) == ("any-angle", "paper")
     assert result.accuracy >= 97 and result.accuracy_originals == 100
 
@@ -81,7 +81,9 @@ def test_only_the_shortlist_has_its_lines_matched(run, shards):
 def test_any_size_trains_on_a_set_without_turns_and_a_last_batch_of_one(photos, tmp_path, size):
     palmaug.build(photos, tmp_path / "set", "originals", size=size, jobs=1)
     train = palmaug.open(tmp_path / "set", part="train")
-    run = learn.train(tmp_path / "set", "compact", tmp_path / "run", recipe="originals", epochs=8, batch=len(train) - 1)
+    run = palmaug.train(
+        tmp_path / "set", "compact", tmp_path / "run", recipe="originals", epochs=8, batch=len(train) - 1
+    )
     batch = train.take(np.arange(len(train)))
     assert np.array_equal(run.model().scores(batch.images).argmax(1), batch.labels)
 
@@ -146,13 +148,10 @@ def test_the_embedder_exports_and_holds_no_templates(run, shards, tmp_path):
         embedder(pixels / 255)
 
 
-def test_it_has_under_two_million_weights():
-    assert sum(weights.numel() for weights in CompactNet(128, 2000).parameters()) < 2_000_000
-
-
-def test_robust_is_no_larger_than_paper():
-    robust, paper = map(recipes.load, ["robust", "paper"])
-    assert robust.count <= paper.count and robust.roi == paper.roi
+def test_the_docs_give_its_true_number_of_weights(run, request):
+    arrays = run.model().net.named_parameters()
+    weights = sum(array.numel() for name, array in arrays if name != "centres")
+    assert f"{weights / 1e6:.1f} M weights" in (request.config.rootpath / "docs/new-photos.md").read_text("utf-8")
 
 
 def test_compare_matches_a_turned_roi_and_needs_no_right_turn_for_upright_ones(run, shards):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from palmaug import learn
+import palmaug
 from palmaug.learn.models.compcode import CompCode, CompCodeSettings
 from palmaug.matching import codes
 from palmaug.matching.competitive import responses
@@ -84,7 +84,7 @@ def test_bits_differ_by_the_angle_between_two_lines(size):
 
 
 def test_it_knows_new_photos(shards, tmp_path):
-    result = learn.evaluate(learn.train(shards, "compcode", tmp_path / "run"), "originals")
+    result = palmaug.evaluate(palmaug.train(shards, "compcode", tmp_path / "run"), "originals")
     assert (result.accuracy, result.eer) == (100, 0)
 
 
@@ -92,7 +92,7 @@ def test_it_needs_no_extra(shards, tmp_path):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['torch', 'sklearn', 'skimage', 'matplotlib']))\n"
         "from palmaug import learn\n"
-        "print(learn.evaluate(learn.train(sys.argv[1], 'compcode', sys.argv[2]), 'originals').accuracy)"
+        "print(palmaug.evaluate(palmaug.train(sys.argv[1], 'compcode', sys.argv[2]), 'originals').accuracy)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, shards, tmp_path / "run"], text=True)
     assert float(printed) == 100

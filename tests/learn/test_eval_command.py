@@ -8,7 +8,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import palmaug
-from palmaug import PalmaugError, learn
+from palmaug import PalmaugError
 from palmaug.cli import app
 from palmaug.evaluation import plots
 
@@ -24,7 +24,7 @@ def runs(small_set, tmp_path_factory):
     for seed in (1, 2):
         palmaug.split(small_set, "photo", f"draw-{seed}", seed=seed, train=2)
     return [
-        learn.train(small_set, "ar-elm", folder / f"=run {seed}", f"draw-{seed}", order=8).folder for seed in (1, 2)
+        palmaug.train(small_set, "ar-elm", folder / f"=run {seed}", f"draw-{seed}", order=8).folder for seed in (1, 2)
     ]
 
 
@@ -47,13 +47,13 @@ def drawn(results, curves):
 
 
 def test_the_panels_show_the_figures_and_no_panel_is_empty(runs, small_set, tmp_path):
-    results = [learn.evaluate(run, "originals") for run in runs]
+    results = [palmaug.evaluate(run, "originals") for run in runs]
     panels = drawn(results, [[], []])
     assert list(panels) == ["ROC", "DET", "Scores of ar-elm", "CMC"]
     assert panels["ROC"] == [np.column_stack([r.roc.false_accepts, r.roc.true_accepts]).tolist() for r in results]
     assert [line[0] for line in panels["CMC"]] == [[1, result.accuracy] for result in results]
 
-    result = learn.evaluate(learn.train(small_set, "vnn", tmp_path, images=10, units=4), zhou=False)
+    result = palmaug.evaluate(palmaug.train(small_set, "vnn", tmp_path, images=10, units=4), zhou=False)
     panels = drawn([result], [[(1000, 0.4), (2000, 0.1)]])
     assert list(panels) == ["CMC", "Rotation, loss", "Gaussian noise", "Learning curve"]
     assert panels["Gaussian noise"] == [[[2, result.variants[-2].accuracy], [4, result.variants[-1].accuracy]]]

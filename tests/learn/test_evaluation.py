@@ -8,9 +8,9 @@ from PIL import Image
 from sklearn.metrics import roc_curve
 
 import palmaug
-from palmaug import PalmaugError, learn
-from palmaug.evaluation import measuring
-from palmaug.evaluation.unseen import unseen_recipe
+from palmaug import PalmaugError
+from palmaug.evaluation import measure
+from palmaug.evaluation.zhou_tests import unseen_recipe
 from palmaug.learn import report
 from palmaug.recipe.recipes import load, parse
 
@@ -19,7 +19,7 @@ TURNED = parse({"name": "turned", "variants": [{"family": "rotation_loss", "degr
 
 @pytest.fixture(scope="module")
 def run(small_set, tmp_path_factory):
-    return learn.train(small_set, "pca", tmp_path_factory.mktemp("run"))
+    return palmaug.train(small_set, "pca", tmp_path_factory.mktemp("run"))
 
 
 def answers(run, data):
@@ -37,7 +37,7 @@ def pairwise_eer(run, probes, gallery):
 
 
 def test_the_figures_equal_a_plain_count(small_set, run):
-    result = learn.evaluate(run.folder, TURNED)
+    result = palmaug.evaluate(run.folder, TURNED)
     test, train = (palmaug.open(small_set, part=part, families=["original"]) for part in ("test", "train"))
     batch, hit = answers(run, test.reopened(families=None, recipe=TURNED))
     assert (result.images, result.photos, result.recipe, result.caveat) == (48, 16, "turned", None)
@@ -64,17 +64,17 @@ def test_zhous_tests_are_the_papers_and_are_not_in_its_set(small_set):
 
 
 def test_a_sample_still_tests_every_original(run):
-    whole, some = learn.evaluate(run, zhou=False), learn.evaluate(run, sample=20, zhou=False)
+    whole, some = palmaug.evaluate(run, zhou=False), palmaug.evaluate(run, sample=20, zhou=False)
     assert (some.images, some.sampled_from, whole.sampled_from) == (20, 112, None)
     assert some.families["original"] == whole.families["original"]
-    assert learn.evaluate(run, part="val", zhou=False).photos == 8
+    assert palmaug.evaluate(run, part="val", zhou=False).photos == 8
 
 
 def test_pairs_are_of_photos_unless_a_recipe_is_named_and_small_enough(run, monkeypatch):
-    plain = learn.evaluate(run, zhou=False)
+    plain = palmaug.evaluate(run, zhou=False)
     assert (plain.images, plain.pairs, plain.eer) == (16 * 7, 16 * 40, plain.eer_originals)
-    monkeypatch.setattr(measuring, "MAX_VARIANT_PAIRS", 1000)
-    many, sample = (learn.evaluate(run, TURNED, zhou=False, sample=sample) for sample in (None, 20))
+    monkeypatch.setattr(measure, "MAX_VARIANT_PAIRS", 1000)
+    many, sample = (palmaug.evaluate(run, TURNED, zhou=False, sample=sample) for sample in (None, 20))
     assert (many.pairs, many.pairs_of_variants, sample.pairs, sample.pairs_of_variants) == (640, False, 800, True)
     assert "too many to pair" in report.describe(many)
 
@@ -93,12 +93,12 @@ def test_turning_is_tested_on_the_photos_surroundings_or_says_that_there_are_non
         return np.sum(np.concatenate(corners) == 0)
 
     assert black_corners(border="black") >= 8 * 16 > 8 * 2 > black_corners()  # probes × turns; pepper makes a few
-    assert "no surroundings" in learn.evaluate(run).notes[0]
+    assert "no surroundings" in palmaug.evaluate(run).notes[0]
 
 
 def test_a_classifier_reports_no_eer(small_set, tmp_path):
-    run = learn.train(small_set, "vnn", tmp_path, images=10, units=4)
-    result = learn.evaluate(run, zhou=False)
+    run = palmaug.train(small_set, "vnn", tmp_path, images=10, units=4)
+    result = palmaug.evaluate(run, zhou=False)
     assert (result.eer, result.eer_originals, result.tar, result.pairs, result.cmc[-1]) == (None, None, {}, 0, 100)
     assert "cannot score a pair" in report.describe(result)
 
@@ -116,58 +116,60 @@ def build_from(drawn_rois, folder, palms, photos, suffix, size=32):
 
 def test_overlap_with_training_is_told_from_digests(small_set, drawn_rois, tmp_path):
     palmaug.split(small_set, "session", "by-session", val=0)
-    run = learn.train(shutil.copytree(small_set, tmp_path / "own"), "compcode", tmp_path / "run", "by-session", palms=4)
+    run = palmaug.train(
+        shutil.copytree(small_set, tmp_path / "own"), "compcode", tmp_path / "run", "by-session", palms=4
+    )
     shutil.rmtree(tmp_path / "own")
     for number, (palms, photos, suffix, size, expected) in enumerate([
         (range(2, 6), range(8), ".bmp", 32, ("partly open set", 2, 10)),
         (range(4), range(5, 8), ".png", 48, ("closed set", 4, 0)),  # only the session that was held out
         (range(4, 8), range(8), ".png", 48, ("across databases", 0, 0)),
     ]):  # fmt: skip
-        result = learn.evaluate(run, on=build_from(drawn_rois, tmp_path / str(number), palms, photos, suffix, size))
+        result = palmaug.evaluate(run, on=build_from(drawn_rois, tmp_path / str(number), palms, photos, suffix, size))
         assert (result.scenario, result.trained_palms, result.trained_photos) == expected
         assert f"on {expected[1]} of the 4 tested palms" in result.caveat if expected[1] else result.caveat is None
         assert result.accuracy >= 75 and any("scaled" in note for note in result.notes) == (size == 48)
-    assert learn.evaluate(run, on=palmaug.open(tmp_path / "0/set", palms=[2, 3])).scenario == "open set"
+    assert palmaug.evaluate(run, on=palmaug.open(tmp_path / "0/set", palms=[2, 3])).scenario == "open set"
 
 
 def test_generated_palms_are_left_out_unless_there_are_no_others(drawn_rois, tmp_path):
     recipe = parse({"roi": {"size": 32}, "select": {"max_palms": 3}, "synthetic": {"palms": 4, "samples": 3}})
     palmaug.build(drawn_rois, tmp_path / "set", recipe, input="roi", jobs=1)
-    run = learn.train(tmp_path / "set", "compcode", tmp_path / "run")
-    own, whole = learn.evaluate(run), learn.evaluate(run, on=tmp_path / "set")
+    run = palmaug.train(tmp_path / "set", "compcode", tmp_path / "run")
+    own, whole = palmaug.evaluate(run), palmaug.evaluate(run, on=tmp_path / "set")
     assert (own.gallery_palms, own.pairs, whole.gallery_palms, whole.pairs) == (3, 6 * 15, 3, 24 * 23 // 2)
-    generated = learn.evaluate(run, on=palmaug.open(tmp_path / "set", palms=range(3, 7)))
+    generated = palmaug.evaluate(run, on=palmaug.open(tmp_path / "set", palms=range(3, 7)))
     assert generated.pairs == 12 * 11 // 2 and "generated" in generated.caveat and own.caveat is None
 
 
 def test_a_result_on_part_of_a_set_never_passes_for_the_whole_sets(small_set, drawn_rois, tmp_path):
     src = shutil.copytree(drawn_rois, tmp_path / "src", ignore=shutil.ignore_patterns("palm-1"))
     palmaug.rebuild(small_set / "manifest.json", src, tmp_path / "part", allow_missing=True, jobs=1)
-    run = learn.train(tmp_path / "part", "compcode", tmp_path / "run")
-    own, on_whole = learn.evaluate(run, zhou=False), learn.evaluate(run, on=small_set, part="test")
+    run = palmaug.train(tmp_path / "part", "compcode", tmp_path / "run")
+    own, on_whole = palmaug.evaluate(run, zhou=False), palmaug.evaluate(run, on=small_set, part="test")
     assert (own.palms, on_whole.palms, on_whole.trained_palms, on_whole.photos) == (7, 8, 7, 16)
     assert "lacks 8 photos" in palmaug.table(own) and "lacked 8 photos" in on_whole.caveat
 
 
 def test_a_released_run_without_its_set_says_that_the_overlap_is_unknown(request, small_set, tmp_path):
     run = shutil.copytree(request.config.rootpath / "tests/fixtures/format-1/run-compcode", tmp_path / "run")
-    result = learn.evaluate(run, on=small_set)
+    result = palmaug.evaluate(run, on=small_set)
     assert result.trained_palms is None and "unknown" in result.caveat
-    assert learn.evaluate(run, on=request.config.rootpath / "tests/fixtures/format-1/robust").trained_palms == 2
+    assert palmaug.evaluate(run, on=request.config.rootpath / "tests/fixtures/format-1/robust").trained_palms == 2
 
 
 def test_the_papers_split_tests_held_out_images_and_always_says_what_it_measures(small_set, tmp_path):
-    run = learn.train(small_set, "pca", tmp_path, "paper", recipe=TURNED, palms=3)
+    run = palmaug.train(small_set, "pca", tmp_path, "paper", recipe=TURNED, palms=3)
     held_out = palmaug.open(small_set, "paper", "test", recipe=TURNED, palms=range(3))
-    own, other = learn.evaluate(run), learn.evaluate(run, "originals")
+    own, other = palmaug.evaluate(run), palmaug.evaluate(run, "originals")
     assert (own.images, own.recipe, other.images, other.accuracy) == (len(held_out), "turned", 24, 100)
     for text in (report.describe(own), report.describe(other), palmaug.table(own), repr(other)):
         assert "memory of photos" in text
 
 
 def test_unseen_palms_are_enrolled_from_their_first_session(small_set, tmp_path):
-    run = learn.train(small_set, "gabor-lda", tmp_path, "people")
-    result, originals = learn.evaluate(run), palmaug.open(small_set, "people", "test", families=["original"])
+    run = palmaug.train(small_set, "gabor-lda", tmp_path, "people")
+    result, originals = palmaug.evaluate(run), palmaug.open(small_set, "people", "test", families=["original"])
     batch = originals.take(np.arange(len(originals)))
     assert not set(batch.labels) & set(run.plan.labels)
     first = np.array([originals.manifest.sources[photo].session == "1" for photo in batch.source])
@@ -184,16 +186,16 @@ def test_enrolment_never_parts_a_capture(drawn_rois, tmp_path):
     shards = tmp_path / "set"
     palmaug.build(drawn_rois, shards, "originals", input="roi", labels=tmp_path / "labels.csv", jobs=1)
     palmaug.split(shards, "subject", "people", train=2, test=2)
-    result = learn.evaluate(learn.train(shards, "ar-elm", tmp_path / "run", "people"))
+    result = palmaug.evaluate(palmaug.train(shards, "ar-elm", tmp_path / "run", "people"))
     assert (result.enrolled, result.photos, result.genuine_pairs) == (6, 10, 2 * (3 * 3 + 3 * 2 + 3 * 2))
 
 
 def test_a_model_without_templates_says_that_it_cannot_enrol(small_set, tmp_path):
-    run = learn.train(small_set, "vnn", tmp_path, images=10, units=4, palms=2)
+    run = palmaug.train(small_set, "vnn", tmp_path, images=10, units=4, palms=2)
     with pytest.raises(PalmaugError, match="vnn can only name those it was trained on"):
-        learn.evaluate(run, on=palmaug.open(small_set, palms=[5, 6]))
+        palmaug.evaluate(run, on=palmaug.open(small_set, palms=[5, 6]))
 
 
 def test_an_empty_part_is_refused(small_set, tmp_path):
     with pytest.raises(PalmaugError, match="val part of this paper split is empty"):
-        learn.evaluate(learn.train(small_set, "pca", tmp_path, "paper"), part="val")
+        palmaug.evaluate(palmaug.train(small_set, "pca", tmp_path, "paper"), part="val")

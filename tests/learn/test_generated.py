@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import palmaug
-from palmaug import PalmaugError, learn
+from palmaug import PalmaugError
 from palmaug.recipe.recipes import parse
 
 RECIPE = {"roi": {"size": 32}, "synthetic": {"palms": 5}, "variants": [{"family": "rotation_loss", "degrees": 3}]}
@@ -25,7 +25,7 @@ def mixed(drawn_rois, tmp_path_factory):
 )
 @pytest.mark.parametrize("palms", [None, 2])
 def test_only_real_palms_are_named(mixed, tmp_path, model, settings, generated, palms):
-    run = learn.train(mixed, model, tmp_path, palms=palms, **settings)
+    run = palmaug.train(mixed, model, tmp_path, palms=palms, **settings)
     real = ["palm-0", "palm-1", "palm-2"][:palms]
     assert (run.plan.palms, run.plan.generated) == (real, generated)
     assert {photo.label for photo in run.trained_on()} == set(range(len(real)))
@@ -35,10 +35,10 @@ def test_only_real_palms_are_named(mixed, tmp_path, model, settings, generated, 
 
 def test_compact_alone_trains_on_a_set_without_real_palms(small_set, drawn_rois, tmp_path):
     palmaug.synth(5, tmp_path / "set", parse(RECIPE), jobs=1)
-    run = learn.train(tmp_path / "set", "compact", tmp_path / "run", **BRIEFLY)
-    assert learn.evaluate(run, on=small_set).accuracy > 90
+    run = palmaug.train(tmp_path / "set", "compact", tmp_path / "run", **BRIEFLY)
+    assert palmaug.evaluate(run, on=small_set).accuracy > 90
     with pytest.raises(PalmaugError, match="no real palm"):
-        learn.identify(run, drawn_rois / "palm-0" / "0.png")
+        palmaug.identify(run, drawn_rois / "palm-0" / "0.png")
     for model in ("cnn", "compcode"):
         with pytest.raises(PalmaugError, match=r"palms"):
-            learn.train(tmp_path / "set", model, tmp_path / model)
+            palmaug.train(tmp_path / "set", model, tmp_path / model)

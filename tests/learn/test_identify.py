@@ -7,7 +7,6 @@ from PIL import Image
 from typer.testing import CliRunner
 
 import palmaug
-from palmaug import learn
 from palmaug.cli import app
 from palmaug.learn import report
 from palmaug.learn.identification import compare, identify
@@ -17,7 +16,7 @@ from palmaug.synthetic.hands import draw_hand
 
 @pytest.fixture(scope="module")
 def run(shards, tmp_path_factory):
-    return learn.train(shards, "compcode", tmp_path_factory.mktemp("identify") / "run")
+    return palmaug.train(shards, "compcode", tmp_path_factory.mktemp("identify") / "run")
 
 
 def save(pixels, path):
@@ -44,7 +43,7 @@ def test_a_training_photo_is_cut_exactly_as_in_its_set(photos, drawn_rois, tmp_p
     labels.write_text("\n".join(["path,palm,hand", *rows]))
     recipe = recipes.parse({"roi": roi, "select": {"max_per_palm": 3}})
     manifest = palmaug.build(src, tmp_path / "set", recipe, input=input, labels=labels, jobs=1)
-    run = learn.train(tmp_path / "set", "compcode", tmp_path / "run")
+    run = palmaug.train(tmp_path / "set", "compcode", tmp_path / "run")
     sources = [manifest.sources[photo] for photo in palmaug.open(tmp_path / "set", part="train").photos]
     (tmp_path / "set").rename(tmp_path / "gone")
     for source, result in zip(sources, identify(run, [src / source.path for source in sources], top=1), strict=True):
@@ -72,13 +71,13 @@ def test_compare_without_a_run_takes_photos_and_crops(photos, tmp_path):
 
 
 def test_compare_gives_the_false_accept_rate_that_the_run_measured(run, shards, photos, tmp_path):
-    run = learn.open_run(shutil.copytree(run.folder, tmp_path / "run"))
+    run = palmaug.learn.open_run(shutil.copytree(run.folder, tmp_path / "run"))
     one, same, other = (photos / path for path in ("palm-001/01.jpg", "palm-001/02.jpg", "palm-002/01.jpg"))
     (run.folder / "eval-old.json").write_text('{"eer": 4.35}')
-    report.save(learn.evaluate(run, on=shards, set=shards), "eval-on-trained-photos")
+    report.save(palmaug.evaluate(run, on=shards, set=shards), "eval-on-trained-photos")
     assert compare(one, other, run).false_accept_rate is None
 
-    report.save(learn.evaluate(run, "originals", set=shards))
+    report.save(palmaug.evaluate(run, "originals", set=shards))
     test, train = (palmaug.open(shards, part=part, families=["original"])[:] for part in ("test", "train"))
     scores = run.model().compare(*(run.model().embed(batch.images) for batch in (test, train)))
     impostors, found = scores[test.labels[:, None] != train.labels], compare(one, other, run)
@@ -88,7 +87,7 @@ def test_compare_gives_the_false_accept_rate_that_the_run_measured(run, shards, 
 
 
 def test_a_classifier_can_neither_enrol_nor_compare(small_set, drawn_rois, tmp_path):
-    run, crop = learn.train(small_set, "vnn", tmp_path, images=10, units=4), drawn_rois / "palm-0/0.png"
+    run, crop = palmaug.train(small_set, "vnn", tmp_path, images=10, units=4), drawn_rois / "palm-0/0.png"
     for use in (lambda: identify(run, crop, gallery=small_set), lambda: compare(crop, crop, run)):
         with pytest.raises(palmaug.PalmaugError, match="vnn can only name"):
             use()

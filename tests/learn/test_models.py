@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import palmaug
-from palmaug import PalmaugError, learn
-from palmaug.evaluation.curve import read_curve
+from palmaug import PalmaugError
+from palmaug.learn.curve import read_curve
 from palmaug.learn.model import Matcher, TrainingData
 from palmaug.learn.registry import model_class
 
@@ -29,7 +29,7 @@ MODELS = [
 @pytest.mark.parametrize(("model", "settings"), MODELS, ids=str)
 def test_learns_palms_and_nothing_from_shuffled_labels(small_set, shuffled_set, tmp_path, model, settings):
     true, shuffled = (
-        learn.evaluate(learn.train(folder, model, tmp_path / name, **settings).folder, zhou=False, pairs=False)
+        palmaug.evaluate(palmaug.train(folder, model, tmp_path / name, **settings).folder, zhou=False, pairs=False)
         for name, folder in {"true": small_set, "shuffled": shuffled_set}.items()
     )
     # Chance is 12.5 %, and gets 7 or more of the 16 test photos right once in 500 tries.
@@ -44,7 +44,7 @@ def test_a_loaded_model_scores_as_the_trained_one(small_set, tmp_path, monkeypat
     save = kind.save
     monkeypatch.setattr(kind, "save", lambda self: trained.append(self) or save(self))
     settings = settings | ({"images": 64} if "images" in settings else {})
-    loaded = learn.train(small_set, model, tmp_path, **settings).model()
+    loaded = palmaug.train(small_set, model, tmp_path, **settings).model()
     images = palmaug.open(small_set).take(np.arange(0, 448, 23)).images
     images[0], images[1] = 0, 255
     assert np.isfinite(loaded.scores(images)).all()
@@ -61,7 +61,7 @@ def test_training_never_reads_a_test_photo(small_set, tmp_path, monkeypatch, mod
         return batch
 
     monkeypatch.setattr(palmaug.Dataset, "take", spy)
-    learn.train(
+    palmaug.train(
         small_set, model, tmp_path, **({"epochs": 1, "recipe": "originals"} if model in ("cnn", "compact") else {})
     )
     assert seen >= set(palmaug.open(small_set, part="train").photos)
@@ -93,14 +93,14 @@ def test_training_never_reads_a_test_photo(small_set, tmp_path, monkeypatch, mod
 )
 def test_a_bad_setting_is_named_and_leaves_the_folder_free(small_set, tmp_path, model, options, message):
     with pytest.raises(PalmaugError, match=message):
-        learn.train(small_set, model, tmp_path, **options)
+        palmaug.train(small_set, model, tmp_path, **options)
     assert not list(tmp_path.iterdir())
 
 
 @pytest.fixture(scope="module", params=["compact", "compcode", "ar-elm", "pca", "cnn"])
 def model(request, small_set, tmp_path_factory):
     settings = {"images": 200, "batch": 20} if request.param in ("compact", "cnn") else {}
-    return learn.train(small_set, request.param, tmp_path_factory.mktemp("run"), **settings).model()
+    return palmaug.train(small_set, request.param, tmp_path_factory.mktemp("run"), **settings).model()
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +150,7 @@ def test_per_palm_draws_so_many_different_images_of_each_palm(small_set, per_pal
 
 
 def test_new_palms_are_enrolled_for_the_learning_curve(small_set, tmp_path):
-    run = learn.train(small_set, "compact", tmp_path, split="people", recipe="originals", images=100, batch=20)
+    run = palmaug.train(small_set, "compact", tmp_path, split="people", recipe="originals", images=100, batch=20)
     assert read_curve(run.folder)[-1].val_accuracy > 90
 
 
@@ -160,5 +160,5 @@ def test_a_colour_set_trains_as_its_grey(drawn_rois, tmp_path, model):
     for colour in (False, True):  # the drawn ROIs are grey, so the three planes are equal
         folder = tmp_path / f"set-{colour}"
         palmaug.build(drawn_rois, folder, "originals", input="roi", size=32, colour=colour, max_palms=2, jobs=1)
-        digests.add(learn.train(folder, model, tmp_path / f"run-{colour}", **settings).record.weights_digest)
+        digests.add(palmaug.train(folder, model, tmp_path / f"run-{colour}", **settings).record.weights_digest)
     assert len(digests) == 1

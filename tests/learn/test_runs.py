@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from msgspec.structs import astuple
 
 import palmaug
-from palmaug import PalmaugError, learn
-from palmaug.store.arrays import read_arrays, write_arrays
+from palmaug import PalmaugError
+from palmaug.learn.arrays import read_arrays, write_arrays
 from palmaug.store.manifest import FORMAT, digest
 
 
@@ -23,7 +23,7 @@ from palmaug.store.manifest import FORMAT, digest
 def home(small_set, tmp_path):
     """A folder with a set and a run of it."""
     shutil.copytree(small_set, tmp_path / "home" / "set")
-    learn.train(tmp_path / "home" / "set", "ar-elm", tmp_path / "home" / "run", order=20, seed=3)
+    palmaug.train(tmp_path / "home" / "set", "ar-elm", tmp_path / "home" / "run", order=20, seed=3)
     return tmp_path / "home"
 
 
@@ -46,7 +46,7 @@ def test_a_run_says_how_it_came_about_in_json_and_plain_arrays(home):
 
 def test_the_same_command_changes_nothing_and_another_is_refused(home):
     before = snapshot(home)
-    learn.train(home / "set", "ar-elm", home / "run", order=20, seed=3)
+    palmaug.train(home / "set", "ar-elm", home / "run", order=20, seed=3)
     for model, options, message in [
         ("ar-elm", {"order": 21, "seed": 3}, r"another order \(20, not 21\)"),
         ("ar-elm", {"order": 20}, "another seed"),
@@ -54,33 +54,33 @@ def test_the_same_command_changes_nothing_and_another_is_refused(home):
         ("pca", {}, "another model"),
     ]:
         with pytest.raises(PalmaugError, match=message):
-            learn.train(home / "set", model, home / "run", **options)
+            palmaug.train(home / "set", model, home / "run", **options)
     for folder in (home, home / "set", home / "set" / "manifest.json"):
         with pytest.raises(PalmaugError, match=r"new or empty|belongs to the set"):
-            learn.train(home / "set", "ar-elm", folder)
+            palmaug.train(home / "set", "ar-elm", folder)
     assert snapshot(home) == before
 
 
 def test_a_run_moves_with_its_set_or_is_told_where_that_is(home, shuffled_set):
-    accuracy = learn.evaluate(home / "run", zhou=False).accuracy
+    accuracy = palmaug.evaluate(home / "run", zhou=False).accuracy
     home = home.rename(home.with_name("elsewhere"))
-    assert learn.evaluate(home / "run", zhou=False).accuracy == accuracy
+    assert palmaug.evaluate(home / "run", zhou=False).accuracy == accuracy
     moved = (home / "set").rename(home / "moved")
     with pytest.raises(PalmaugError, match="--set"):
-        learn.evaluate(home / "run")
-    assert learn.evaluate(home / "run", set=moved, zhou=False).accuracy == accuracy
+        palmaug.evaluate(home / "run")
+    assert palmaug.evaluate(home / "run", set=moved, zhou=False).accuracy == accuracy
     with pytest.raises(PalmaugError, match="fingerprint"):
-        learn.evaluate(home / "run", set=shuffled_set)
+        palmaug.evaluate(home / "run", set=shuffled_set)
 
 
 def test_a_split_made_anew_cannot_leak_training_photos_into_the_test(home):
-    before = learn.evaluate(home / "run")
+    before = palmaug.evaluate(home / "run")
     (home / "set" / "splits" / "default.json").unlink()
     palmaug.split(home / "set", "photo", "default", seed=1, train=1)
-    assert learn.evaluate(home / "run") == before
+    assert palmaug.evaluate(home / "run") == before
     shutil.copy(home / "set" / "splits" / "default.json", home / "run" / "split.json")
     with pytest.raises(PalmaugError, match="not the split"):
-        learn.evaluate(home / "run")
+        palmaug.evaluate(home / "run")
 
 
 def test_damage_is_named(home):
@@ -88,7 +88,7 @@ def test_damage_is_named(home):
     arrays = dict(np.load(run / "model.npz"))
     flip(run / "model.npz", 500)
     with pytest.raises(PalmaugError, match=r"model\.npz: the file has changed"):
-        learn.evaluate(run)
+        palmaug.evaluate(run)
     for name, array in {
         "output": arrays["output"][1:],
         "classes": arrays["classes"] + 1,
@@ -96,10 +96,10 @@ def test_damage_is_named(home):
     }.items():
         amend(run, weights_digest=write_arrays(run / "model.npz", arrays | {name: array}))
         with pytest.raises(PalmaugError, match=f"the array '{name}'"):
-            learn.evaluate(run)
+            palmaug.evaluate(run)
     amend(run, format=99)
     with pytest.raises(PalmaugError, match="format 99"):
-        learn.evaluate(run)
+        palmaug.evaluate(run)
 
 
 @pytest.mark.parametrize("kind", ["pickle", "huge", "bomb", "nan", "text"])
@@ -124,7 +124,7 @@ def test_training_again_notices_that_a_finished_run_is_damaged(home, name, messa
     file = home / "run" / name
     file.write_bytes(file.read_bytes()[:-100])
     with pytest.raises(PalmaugError, match=message):
-        learn.train(home / "set", "ar-elm", home / "run", order=20, seed=3)
+        palmaug.train(home / "set", "ar-elm", home / "run", order=20, seed=3)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -133,36 +133,36 @@ def test_a_second_training_into_one_folder_is_refused(small_set, tmp_path, seed)
 
     def intrude(*progress):
         with pytest.raises(PalmaugError, match="another palmaug command") as refusal:
-            learn.train(small_set, "compcode", tmp_path, seed=seed)
+            palmaug.train(small_set, "compcode", tmp_path, seed=seed)
         refusals.append(refusal)
 
-    learn.train(small_set, "compcode", tmp_path, progress=intrude)
-    assert refusals and learn.open_run(tmp_path).plan.seed == 0
+    palmaug.train(small_set, "compcode", tmp_path, progress=intrude)
+    assert refusals and palmaug.learn.open_run(tmp_path).plan.seed == 0
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse names that are not Unicode")
 def test_folder_names_in_latin_1(small_set, tmp_path):
     folder = shutil.copytree(small_set, tmp_path / os.fsdecode(b"Zo\xeb"))
-    learn.train(folder, "compcode", out := tmp_path / os.fsdecode(b"r\xe9sultat"))
-    assert learn.train(folder, "compcode", out).find_set().samefile(folder)
+    palmaug.train(folder, "compcode", out := tmp_path / os.fsdecode(b"r\xe9sultat"))
+    assert palmaug.train(folder, "compcode", out).find_set().samefile(folder)
 
 
 def test_a_run_records_the_photos_of_its_palms(small_set, tmp_path):
-    run = learn.train(small_set, "compcode", tmp_path, palms=3)
+    run = palmaug.train(small_set, "compcode", tmp_path, palms=3)
     data = palmaug.open(small_set, part="train")
     expected = [
         (source.sha256, source.roi_digest, source.label, index in data.photos)
         for index, source in enumerate(data.manifest.sources[:24])
     ]
-    assert [astuple(photo) for photo in learn.open_run(tmp_path).trained_on()] == expected
+    assert [astuple(photo) for photo in palmaug.learn.open_run(tmp_path).trained_on()] == expected
     amend(tmp_path, photos=None)
-    assert learn.open_run(tmp_path).trained_on() == run.trained_on()
+    assert palmaug.learn.open_run(tmp_path).trained_on() == run.trained_on()
 
 
 @pytest.fixture(scope="module", params=["compact", "compcode", "cnn", "ar-elm", "pca"])
 def saved(request, small_set, tmp_path_factory):
     options = {"images": 20, "batch": 20} if request.param in ("compact", "cnn") else {}
-    run = learn.train(small_set, request.param, tmp_path_factory.mktemp("fuzz"), palms=2, **options)
+    run = palmaug.train(small_set, request.param, tmp_path_factory.mktemp("fuzz"), palms=2, **options)
     return run.folder, dict(np.load(run.folder / "model.npz")), (run.folder / "model.npz").read_bytes()
 
 
@@ -194,7 +194,7 @@ def test_weights_with_a_right_digest_give_scores_or_a_clear_error(saved, data):
         (folder / "model.npz").write_bytes(original[:at] + filler + original[at + len(filler) :])
     amend(folder, weights_digest=digest((folder / "model.npz").read_bytes()))
     try:
-        model = learn.open_run(folder).model()
+        model = palmaug.learn.open_run(folder).model()
     except PalmaugError as error:
         assert "model.npz" in str(error) and "has changed" not in str(error)
     else:
@@ -208,5 +208,5 @@ def test_training_maps_each_shard_once(small_set, tmp_path):
     def count(*progress):
         counts.append(Path("/proc/self/maps").read_text().count(str(folder / "shard-00000.h5")))
 
-    learn.train(folder, "vnn", tmp_path / "run", images=2000, batch=20, units=4, progress=count)
+    palmaug.train(folder, "vnn", tmp_path / "run", images=2000, batch=20, units=4, progress=count)
     assert max(counts) == 1

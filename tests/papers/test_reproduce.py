@@ -3,12 +3,15 @@ import shutil
 from statistics import mean
 
 import pytest
+import torch
 from helpers import snapshot, texture
 from PIL import Image
 
-from palmaug import PalmaugError, learn
-from palmaug.learn.registry import parse_settings
+import palmaug
+from palmaug import PalmaugError
+from palmaug.learn.registry import model_class, parse_settings
 from palmaug.papers import zhou
+from palmaug.papers.study import run_name
 from palmaug.papers.sweeps import SWEEPS
 
 
@@ -26,25 +29,25 @@ def test_ergen_from_photos_to_a_report(cli, photos, tmp_path):
     assert "Below the paper's size: 3 of its 386 palms" in shown
 
     before = snapshot(tmp_path / "runs")
-    report = learn.reproduce("ergen", photos, tmp_path, [2, 1], palms=3, repeats=1)
+    report = palmaug.reproduce("ergen", photos, tmp_path, [2, 1], palms=3, repeats=1)
     assert before.items() < snapshot(tmp_path / "runs").items()
     assert list(report.tables) == list(json.loads((tmp_path / "report.json").read_text())["tables"]) == ["1", "2"]
-    palmaug_itself = learn.train(tmp_path / "set", "ar-elm", tmp_path / "own", "train1-draw0", palms=3, order=10)
-    assert cells(report.tables["1"])["absolute", "p = 10"].ours == learn.evaluate(palmaug_itself).accuracy
+    palmaug_itself = palmaug.train(tmp_path / "set", "ar-elm", tmp_path / "own", "train1-draw0", palms=3, order=10)
+    assert cells(report.tables["1"])["absolute", "p = 10"].ours == palmaug.evaluate(palmaug_itself).accuracy
     with pytest.raises(PalmaugError, match="holds the reproduction of ergen"):
-        learn.reproduce("zhou", photos, tmp_path)
+        palmaug.reproduce("zhou", photos, tmp_path)
 
 
 def test_other_photos_are_measured_again(drawn_rois, tmp_path):
     src, out = shutil.copytree(drawn_rois, tmp_path / "src"), tmp_path / "out"
     options = {"input": "roi", "palms": 4, "repeats": 1}
-    before = learn.reproduce("ergen", src, out, 2, **options)
+    before = palmaug.reproduce("ergen", src, out, 2, **options)
     saved = json.loads((out / "report.json").read_text("utf-8"))
     (out / "report.json").write_text(json.dumps(saved | {"tables": {"1": saved["tables"]["2"] | {"title": "Table 1"}}}))
     for seed, photo in enumerate(sorted(src.glob("*/*.png"))):
         Image.fromarray(texture(seed=seed)).save(photo)
     shutil.rmtree(out / "set")
-    after = learn.reproduce("ergen", src, out, 2, **options)
+    after = palmaug.reproduce("ergen", src, out, 2, **options)
     assert list(after.tables) == ["2"] and "Table 1" not in (out / "report.md").read_text("utf-8")
     assert (
         mean(cell.ours for cell in after.tables["2"].cells) < 50 < mean(cell.ours for cell in before.tables["2"].cells)
@@ -54,21 +57,21 @@ def test_other_photos_are_measured_again(drawn_rois, tmp_path):
 def test_a_second_reproduction_into_one_folder_is_refused(drawn_rois, tmp_path):
     def rival(stage, done, total):
         if "ar-elm" in stage:
-            learn.reproduce("ergen", drawn_rois, tmp_path, 2, input="roi")
+            palmaug.reproduce("ergen", drawn_rois, tmp_path, 2, input="roi")
 
     with pytest.raises(PalmaugError, match="is writing to"):
-        learn.reproduce("ergen", drawn_rois, tmp_path, 2, input="roi", progress=rival)
+        palmaug.reproduce("ergen", drawn_rois, tmp_path, 2, input="roi", progress=rival)
 
 
 def test_zhous_default_tables_and_a_sweep(drawn_rois, tmp_path, monkeypatch):
     monkeypatch.setattr(zhou, "RIVAL_TEST_IMAGES", 20)
     monkeypatch.setattr(zhou, "BY_COUNT", {10: zhou.BY_COUNT[10]})
     options = {"input": "roi", "palms": 2, "repeats": 1, "effort": 0.002}
-    learn.reproduce("zhou", drawn_rois, tmp_path, "headline", **options)
-    seen, new = (learn.open_run(next(tmp_path.glob(f"runs/cnn-split={name}-*"))) for name in ("paper", "photo"))
-    learn.report.save(learn.evaluate(seen, sample=10, zhou=False))  # as `eval --no-zhou` does
-    learn.reproduce("zhou", drawn_rois, tmp_path, **options)
-    report = learn.reproduce("zhou", drawn_rois, tmp_path, 1, **options)
+    palmaug.reproduce("zhou", drawn_rois, tmp_path, "headline", **options)
+    seen, new = (palmaug.learn.open_run(next(tmp_path.glob(f"runs/cnn-split={name}-*"))) for name in ("paper", "photo"))
+    palmaug.learn.report.save(palmaug.evaluate(seen, sample=10, zhou=False))  # as `eval --no-zhou` does
+    palmaug.reproduce("zhou", drawn_rois, tmp_path, **options)
+    report = palmaug.reproduce("zhou", drawn_rois, tmp_path, 1, **options)
     sizes = {name: len(table.cells) for name, table in report.tables.items()}
     assert sizes == {"headline": 3, "1": 6, "6": 24, "7": 22, "8": 4, "9": 4}
     for table in report.tables.values():
@@ -81,12 +84,16 @@ def test_zhous_default_tables_and_a_sweep(drawn_rois, tmp_path, monkeypatch):
     assert (cell.ours, cell.paper) == (1 - test["accuracy"] / 100, 0.037)
 
 
-def test_every_sweep_has_valid_settings_and_one_entry_a_cell():
-    cells = {name: {(row, column) for row, column, *_ in sweep.entries} for name, sweep in SWEEPS.items()}
-    assert {name: len(each) for name, each in cells.items()} == {"1": 6, "2": 81, "3": 25, "4": 8, "5": 27, "10": 24}
-    for sweep in SWEEPS.values():
-        for *_, model, settings in sweep.entries:
-            assert parse_settings(model, settings).epochs == settings["epochs"]
+@pytest.mark.parametrize("name", SWEEPS)
+def test_each_cell_of_a_sweep_is_another_network_that_can_be_built(name):
+    cells, folders = set(), set()
+    for row, column, _, model, settings in SWEEPS[name].entries:
+        cells.add((row, column))
+        folders.add(run_name(model, **settings))
+        with torch.device("meta"):
+            network = model_class(model)(parse_settings(model, settings), 10, 64).network()
+            assert network(torch.empty(2, 1, 64, 64)).shape == (2, 10)
+    assert len(cells) == len(folders) == len(SWEEPS[name].entries)
 
 
 @pytest.mark.parametrize(
@@ -95,13 +102,13 @@ def test_every_sweep_has_valid_settings_and_one_entry_a_cell():
 )
 def test_mistakes_are_refused_before_any_work(photos, tmp_path, paper, options, message):
     with pytest.raises(PalmaugError, match=message):
-        learn.reproduce(paper, photos, tmp_path, **options)
+        palmaug.reproduce(paper, photos, tmp_path, **options)
     assert not list(tmp_path.iterdir())
 
 
 def test_it_writes_neither_into_the_source_nor_over_other_files(photos, tmp_path):
     with pytest.raises(PalmaugError, match="inside the source"):
-        learn.reproduce("ergen", photos, photos / "out")
+        palmaug.reproduce("ergen", photos, photos / "out")
     (tmp_path / "report.md").write_text("mine")
     with pytest.raises(PalmaugError, match="already holds"):
-        learn.reproduce("ergen", photos, tmp_path)
+        palmaug.reproduce("ergen", photos, tmp_path)

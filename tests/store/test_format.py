@@ -34,7 +34,7 @@ def test_the_manifest_rebuilds_stored_and_lazily(tmp_path):
 
 def test_the_run_evaluates(tmp_path):
     run = shutil.copytree(FIXTURE, tmp_path / "copy") / "run"
-    assert palmaug.learn.evaluate(run).accuracy_originals == 100.0
+    assert palmaug.evaluate(run).accuracy_originals == 100.0
 
 
 def test_the_lazy_set_opens_and_rebuilds(tmp_path):

@@ -8,10 +8,10 @@ from msgspec import Meta
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
+from palmaug.learn.arrays import Arrays, expect, expect_classes
 from palmaug.learn.model import CHUNK, Effort, Matcher, ModelSettings, TrainingData
 from palmaug.matching.scores import best_by_class, minus_squared_distances
 from palmaug.matching.spectrum import Filter, Part, ar_features, denoised
-from palmaug.store.arrays import Arrays, expect, expect_classes
 
 RIDGES = (0.1, 0.01, 1.0)  # `val` chooses; the first wins a tie, and stands where there is no `val`
 SCALING_IMAGES = 4096  # give the features' mean and deviation when the training images are streamed

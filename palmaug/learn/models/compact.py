@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from palmaug.data.batch import Batch
+from palmaug.learn.arrays import Arrays, expect, expect_classes
 from palmaug.learn.model import Effort, Matcher, TrainingData
 from palmaug.learn.models.compact_net import DIMENSIONS, CompactNet, Embedder, Format1Net
 from palmaug.learn.neural import Decay, Neural, NeuralSettings
@@ -21,7 +22,6 @@ from palmaug.matching import codes
 from palmaug.matching.scores import best_by_class
 from palmaug.recipe.families import RotationLossless
 from palmaug.recipe.variants import blocks
-from palmaug.store.arrays import Arrays, expect, expect_classes
 
 LEAST_IMAGES, IMAGES_A_PALM, MOST_IMAGES = 100_000, 800, 1_500_000
 SHARPNESS, MARGIN, ZOOM_LOSS = 30.0, 0.1, 10.0  # of the additive cosine margin loss, and the weight of the zoom's error

@@ -5,10 +5,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from palmaug.learn.arrays import Arrays, expect, expect_classes
 from palmaug.learn.model import Effort, Matcher, ModelSettings, TrainingData
 from palmaug.matching import competitive
 from palmaug.matching.codes import BLOCKS, PLANES
-from palmaug.store.arrays import Arrays, expect, expect_classes
 
 
 class CompCodeSettings(ModelSettings, frozen=True, kw_only=True):

@@ -9,9 +9,9 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from palmaug.errors import PalmaugError
+from palmaug.learn.arrays import Arrays, expect, expect_classes
 from palmaug.learn.model import Effort, Matcher, ModelSettings, TrainingData
 from palmaug.matching import textures
-from palmaug.store.arrays import Arrays, expect, expect_classes
 
 MAX_IMAGES = 20_000  # whose features are held at once
 SHRINKAGE = 0.1  # of LDA's within-palm covariance; it keeps one or two photos a palm solvable
