@@ -21,9 +21,9 @@ from .quickstart import demo as demo
 from .reports.auditing import Audit as Audit
 from .reports.auditing import Finding as Finding
 from .reports.auditing import audit as audit
-from .reports.contact_sheet import preview as preview
-from .reports.description import info as info
-from .reports.exporting import export as export
+from .reports.export import export as export
+from .reports.info import info as info
+from .reports.preview import preview as preview
 from .roi.cropping import crop as crop
 from .splits.split_files import Split as Split
 from .splits.splitting import split as split

@@ -8,7 +8,7 @@ from palmaug.evaluation.results import Evaluation
 from palmaug.learn.training import train
 from palmaug.pipeline.build import build
 from palmaug.progress import Progress, silent
-from palmaug.reports.contact_sheet import preview
+from palmaug.reports.preview import preview
 from palmaug.synthetic.hands import write_hands
 from palmaug.system.files import StrPath, write_atomic
 from palmaug.system.folders import check_empty, contents, lock_folder, new_folder

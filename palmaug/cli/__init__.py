@@ -15,7 +15,7 @@ from palmaug.cli.console import escape_what_cannot_be_printed, say
 from palmaug.cli.learn import COMMANDS as LEARN
 from palmaug.cli.make import COMMANDS as MAKE
 from palmaug.cli.measure import COMMANDS as MEASURE
-from palmaug.cli.use import COMMANDS as USE
+from palmaug.cli.sets import COMMANDS as SETS
 from palmaug.errors import PalmaugError
 from palmaug.system.signals import resend_dropped_signal
 from palmaug.version import VERSION
@@ -46,7 +46,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-COMMANDS: dict[str, Any] = {**MAKE, **USE, **AUDITING, **LEARN, **MEASURE}
+COMMANDS: dict[str, Any] = {**MAKE, **SETS, **AUDITING, **LEARN, **MEASURE}
 for name, command in COMMANDS.items():
     app.command(name, cls=_Command)(command)
 

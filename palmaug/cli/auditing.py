@@ -7,7 +7,7 @@ from typer import Option
 
 import palmaug
 from palmaug.cli.console import bars, printable
-from palmaug.cli.use import Set
+from palmaug.cli.sets import Set
 from palmaug.errors import counted, some
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from palmaug.cli.console import printable
 from palmaug.errors import counted, some
-from palmaug.reports.description import SplitInfo, info
+from palmaug.reports.info import SplitInfo, info
 from palmaug.sources.source import NOT_SELECTED, Source, by_reason
 from palmaug.sources.survey import Survey
 from palmaug.store.manifest import Plan

@@ -1,18 +1,68 @@
 """Writing the review page: its markup, style, scripts and content in one file."""
 
+import itertools
 import json
+import os
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 from string import Template
+from typing import Any, Literal
 
-from palmaug.reports.review.content import content
-from palmaug.reports.review.rounds import Round
-from palmaug.sources.source import Source
+import msgspec
+
+from palmaug.recipe.recipes import Input, Roi
+from palmaug.reports.auditing import examine, read_parts
+from palmaug.reports.auditing.scores import Rois
+from palmaug.reports.review import pictures
+from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners
+from palmaug.sources.label_cells import SKIPPED, Row
+from palmaug.sources.labels import Table, read_labels, read_table
+from palmaug.sources.source import DUPLICATE, NOT_SELECTED, Source, by_reason
+from palmaug.splits.split_files import DEFAULT
+from palmaug.store.reading import read_manifest
 from palmaug.system.files import StrPath, write_atomic
 from palmaug.system.guards import SIGNATURE, check_output, check_replaceable
 
 SCRIPTS = ("edits.js", "geometry.js", "pictures.js", "editor.js", "lists.js")  # each uses only those before it
+DOUBTFUL_PHOTOS = 24  # of the least confident crops, so many are shown
+FIRST_PHOTOS = 100  # so many of one list are embedded before the next list has its turn
+NO_TABLE = Table(header=["path"], names=["path"], rows=[], lines=[], photos=[])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Round:
+    """The run of `build` or `roi` that a page shows."""
+
+    command: Literal["build", "roi"]
+    options: Sequence[str]  # its arguments, but for --src, --out, --labels, --reuse and --review
+    src: Path
+    out: Path
+    roi: Roi
+    input: Input
+    labels: Path | None
+    rois: Rois | None  # None if the run stopped early
+    white: float | None = None  # the value that deep files hold for white
+    notes: Sequence[str] = ()  # what the run told the user
+
+    def next_command(self, page: Path) -> list[str]:
+        """The words of the command that applies the page's corrections, up to the name of the labels file."""
+        out = self.out.absolute()
+        words = ["palmaug", self.command, "--src", self.src.absolute(), *self.options]
+        words += ["--out", _next_folder(out) if self.rois else out]
+        if self.rois and self.command == "build":
+            words += ["--reuse", out]
+        return [*map(str, words), "--review", str(page.absolute()), "--labels"]
+
+
+def _next_folder(out: Path) -> Path:
+    """`set` is followed by `set-round2`, and that by `set-round3`."""
+    match = re.fullmatch(r"(.*)-round([0-9]+)", out.name)
+    name, done = (match[1], int(match[2])) if match else (out.name, 1)
+    folders = (out.with_name(f"{name}-round{number}") for number in itertools.count(done + 1))
+    return next(folder for folder in folders if not os.path.lexists(folder))
 
 
 def check_review(page: StrPath | None, src: Path, out: Path | None = None) -> None:
@@ -25,7 +75,7 @@ def check_review(page: StrPath | None, src: Path, out: Path | None = None) -> No
 def write_review(page: Path, sources: Sequence[Source], files: Sequence[Path], round: Round) -> None:
     """One HTML file that opens from disk. It shows people's hands, so it must be kept like the photos."""
     # Without "<", no name can end the element that holds the content.
-    data = json.dumps(content(page, sources, files, round), separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(_content(page, sources, files, round), separators=(",", ":")).replace("<", "\\u003c")
     html = Template(_asset("page.html")).substitute(
         signature=SIGNATURE, style=_asset("page.css"), content=data, script="\n".join(map(_asset, SCRIPTS))
     )
@@ -34,3 +84,87 @@ def write_review(page: Path, sources: Sequence[Source], files: Sequence[Path], r
 
 def _asset(name: str) -> str:
     return resources.files(__package__).joinpath("assets", name).read_text("utf-8")
+
+
+def _content(page: Path, sources: Sequence[Source], files: Sequence[Path], round: Round) -> dict[str, Any]:
+    """All that the page's script is told, as plain values. Photos are counted as in `sources`."""
+    sources = [source for source in sources if not source.synthetic]  # they come last, so no index changes
+    index_of = {source.path: index for index, source in enumerate(sources)}
+    table = read_table(round.labels, list(index_of), round.src) if round.labels else NO_TABLE
+    rows = read_labels(round.labels, list(index_of), round.src).identities if round.labels else {}
+    splits = read_parts(round.out, read_manifest(round.out)) if round.rois and round.command == "build" else {}
+    findings = examine(sources, round.rois, splits) if round.rois else []
+    parts = splits[DEFAULT].of if DEFAULT in splits else {}
+    photos = [_photo(source, rows.get(source.path), parts.get(source.path), round) for source in sources]
+
+    kinds = [kind for kind in by_reason(sources).values() if _status(kind[0]) == "refused"]
+    kinds.sort(key=lambda kind: (str(kind[0].reason).startswith(DUPLICATE), len(kind)))  # a common kind hides no other
+    refused = [index_of[source.path] for kind in kinds for source in kind]
+    corrected = [index for index, photo in enumerate(photos) if "earlier" in photo]
+    searched = [k for k, each in enumerate(sources) if each.ok and each.geometry and not each.valleys]
+    doubtful = sorted(searched, key=lambda k: sources[k].confidence or 0)[: DOUBTFUL_PHOTOS * (round.input == "raw")]
+    suspects = [index_of[path] for finding in findings for path in finding.paths[:3]]
+    flagged = list(dict.fromkeys([*corrected[:FIRST_PHOTOS], *refused[:FIRST_PHOTOS], *suspects, *doubtful, *refused]))
+    cropped = [index for index, source in enumerate(sources) if source.ok and round.rois]
+
+    links = pictures.photo_links(files, round.src)
+    previews = pictures.previews(sources, files, flagged, links, round.white)
+    for key, values in (("link", links), ("preview", previews), ("tile", {k: tile for tile, k in enumerate(cropped)})):
+        for index, value in values.items():
+            photos[index][key] = value
+    return {
+        "out": str(round.out.absolute()),
+        "name": round.out.absolute().name,
+        "src": str(round.src.absolute()),
+        "labels": round.labels and str(round.labels.absolute()),
+        "stopped": round.rois is None,
+        "notes": list(round.notes),
+        "input": round.input,
+        "roi": msgspec.to_builtins(round.roi),
+        "minValleys": {"pixels": MIN_VALLEY_PIXELS, "share": MIN_VALLEY_SHARE},
+        "command": round.next_command(page),
+        "home": str(Path.home()),
+        "downloads": str(Path.home() / "Downloads"),
+        "table": msgspec.to_builtins(table),
+        "photos": photos,
+        "refused": refused,
+        "doubtful": doubtful,
+        "findings": msgspec.to_builtins(findings),
+        "folderLinks": pictures.folder_links(page, round.src),
+        "sheetSide": pictures.SHEET_SIDE,
+        "sheets": pictures.crop_sheets(round.rois, cropped, round.roi.size) if round.rois else [],
+    }
+
+
+def _photo(source: Source, row: Row | None, part: str | None, round: Round) -> dict[str, Any]:
+    """Fields that do not apply are missing, which keeps a large page small."""
+    searched = round.input == "raw" and source.geometry
+    fields = {
+        "path": source.path,
+        "palm": source.palm,
+        "status": _status(source),
+        "reason": source.reason,
+        "part": part,
+        "confidence": source.confidence if searched and not source.valleys else None,
+        "square": [_rounded(corner) for corner in corners(source.geometry)] if searched and source.geometry else None,
+        "mirrored": (round.roi.mirror and (source.hand or source.seen_hand) == round.roi.mirror) or None,
+        "earlier": _corrections(row) if row else None,
+    }
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _status(source: Source) -> str:
+    if source.ok:
+        return "used" if source.geometry else "not tried"
+    if str(source.reason).startswith(SKIPPED):
+        return "left out"
+    return "not selected" if str(source.reason).startswith(NOT_SELECTED) else "refused"
+
+
+def _corrections(row: Row) -> dict[str, Any] | None:
+    made = {"valleys": row.valleys, "skip": str(row.skip).startswith(SKIPPED), "palm": row.new_palm}
+    return made if any(made.values()) else None
+
+
+def _rounded(point: tuple[float, float]) -> list[float]:
+    return [round(value, 1) for value in point]

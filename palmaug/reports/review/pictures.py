@@ -11,9 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 
-import numpy as np
 from PIL import ExifTags, Image
 
+from palmaug.data.contact_sheet import contact_sheet
 from palmaug.errors import PalmaugError
 from palmaug.reports.auditing.scores import Rois
 from palmaug.sources.photos.decode import decode
@@ -33,13 +33,11 @@ def crop_sheets(rois: Rois, indices: list[int], size: int) -> list[str]:
     """These sources' ROIs, row by row, on JPEG sheets. The more there are, the smaller each is."""
     fitting = math.isqrt(CROP_PIXELS // max(len(indices), 1))
     tile = min(max(min(size, fitting) // JPEG_BLOCK * JPEG_BLOCK, MIN_TILE), MAX_TILE)
+    square = 0, 0, SHEET_SIDE * tile, SHEET_SIDE * tile  # the last sheet too, however few rows it has
     sheets = []
     for start in range(0, len(indices), SHEET_SIDE**2):
         images = rois(indices[start : start + SHEET_SIDE**2])
-        grid = np.zeros((SHEET_SIDE**2, *images.shape[1:]), np.uint8)
-        grid[: len(images)] = images
-        sheet = np.vstack([np.hstack(list(row)) for row in np.split(grid, SHEET_SIDE)])
-        sheets.append(_jpeg(Image.fromarray(sheet).resize((SHEET_SIDE * tile,) * 2)))
+        sheets.append(_jpeg(contact_sheet(images, SHEET_SIDE, side=tile).crop(square)))
     return sheets
 
 

@@ -117,10 +117,11 @@ function saveLabels() {
 
 /** For a POSIX shell, or on Windows for PowerShell. */
 function nextCommand() {
-  const plain = page.windows ? /^[\w.:\\/-]+$/ : /^[\w.:/=+,-]+$/;
-  const escape = (word) => (page.windows ? word.replace(/['‘’‚‛]/g, "$&$&") : word.replaceAll("'", `'"'"'`));
+  const windows = !page.src.startsWith("/");
+  const plain = windows ? /^[\w.:\\/-]+$/ : /^[\w.:/=+,-]+$/;
+  const escape = (word) => (windows ? word.replace(/['‘’‚‛]/g, "$&$&") : word.replaceAll("'", `'"'"'`));
   const typed = state.downloads.trim().replace(/^~(?=$|[/\\])/, () => page.home); // quotes would keep "~" as it is
-  const folder = typed.replace(/[^/\\]$/, page.windows ? "$&\\" : "$&/");
+  const folder = typed.replace(/[^/\\]$/, windows ? "$&\\" : "$&/");
   return [...page.command, folder + labelsName()]
     .map((word) => (plain.test(word) ? word : `'${escape(word)}'`))
     .join(" ");

@@ -12,7 +12,7 @@ from PIL import Image
 from palmaug.data.dataset import Dataset
 from palmaug.errors import counted
 from palmaug.progress import Progress, silent
-from palmaug.reports.description import set_notes
+from palmaug.reports.info import set_notes
 from palmaug.sources.side_files import EXPORT
 from palmaug.sources.source import by_palm
 from palmaug.splits.overlap import overlap

@@ -1,13 +1,13 @@
 """A labelled contact sheet of one photo's variants and of a sample of ROIs."""
 
 import io
-import math
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
+from palmaug.data.contact_sheet import contact_sheet
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError, unknown
 from palmaug.system.files import StrPath, write_atomic
@@ -77,16 +77,12 @@ def _spread(count: int, most: int) -> np.ndarray:
 
 
 def _sheet(sections: Sequence[Section]) -> Image.Image:
-    pitch, row_height = TILE + GAP, TILE + LINE + GAP
-    heights = [LINE + GAP + math.ceil(len(images) / COLUMNS) * row_height for _, images, _ in sections]
-    mode = "RGB" if sections[0][1].ndim == 4 else "L"
-    sheet = Image.new(mode, (GAP + COLUMNS * pitch, GAP + sum(heights)), "white")
-    draw, top = ImageDraw.Draw(sheet), GAP
-    for (title, images, captions), height in zip(sections, heights, strict=True):
-        draw.text((GAP, top), title, "black", ImageFont.load_default(LINE))
-        for k, (image, caption) in enumerate(zip(images, captions, strict=True)):
-            x, y = GAP + k % COLUMNS * pitch, top + LINE + GAP + k // COLUMNS * row_height
-            sheet.paste(Image.fromarray(image).resize((TILE, TILE), Image.Resampling.BILINEAR), (x, y))
-            draw.text((x, y + TILE), caption, "black", ImageFont.load_default(LINE - 3))
-        top += height
+    """The sections below one another, each under its title."""
+    blocks = [contact_sheet(images, COLUMNS, gap=GAP, side=TILE, captions=captions) for _, images, captions in sections]
+    sheet = Image.new(blocks[0].mode, (blocks[0].width, GAP + sum(LINE + block.height for block in blocks)), "white")
+    top = GAP
+    for (title, _, _), block in zip(sections, blocks, strict=True):
+        sheet.paste(block, (0, top + LINE))
+        ImageDraw.Draw(sheet).text((GAP, top), title, "black", ImageFont.load_default(LINE))
+        top += LINE + block.height
     return sheet
