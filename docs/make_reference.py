@@ -40,22 +40,33 @@ def members(kind: Any) -> Iterator[tuple[str, Any]]:
             yield name, value
 
 
+def parameters(value: Any) -> list[inspect.Parameter]:
+    """A class's are those of its `__init__`, whatever its `__new__` takes."""
+    function = value.__init__ if inspect.isclass(value) else value
+    return [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+
+
 def signature(value: Any) -> str:
     """Without types, which the docstring gives. Results are not made by hand, so their classes have none."""
     if not inspect.isfunction(value) and "Parameters\n" not in (inspect.getdoc(value) or ""):
         return ""
-    parameters = [
+    plain = [
         each.replace(annotation=each.empty, default=... if inspect.isfunction(each.default) else each.default)
-        for each in inspect.signature(value).parameters.values()
-        if each.name != "self"
+        for each in parameters(value)
     ]
-    return str(inspect.Signature(parameters)).replace("=Ellipsis", "=...")
+    return str(inspect.Signature(plain)).replace("=Ellipsis", "=...")
+
+
+def sections(docstring: str) -> tuple[str, dict[str, str]]:
+    """The text before the first heading, and that under each heading."""
+    summary, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.MULTILINE)
+    return summary, dict(zip(rest[::2], rest[1::2], strict=True))
 
 
 def markdown(docstring: str) -> str:
-    summary, *rest = re.split(r"^(\w[\w ]*)\n-{3,}\n", docstring, flags=re.MULTILINE)
+    summary, bodies = sections(docstring)
     parts = [summary.strip()]
-    for title, body in zip(rest[::2], rest[1::2], strict=True):
+    for title, body in bodies.items():
         if title == "Examples":
             parts.append(f"```pycon\n{body.strip()}\n```")
         elif title == "Notes":

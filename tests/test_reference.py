@@ -3,6 +3,7 @@
 import doctest
 import inspect
 import os
+import re
 import runpy
 import shutil
 from pathlib import Path
@@ -36,12 +37,28 @@ def test_its_examples_run(name, folder, tmp_path, monkeypatch):
     assert not runner.failures
 
 
+def described_parameters(docstring):
+    """The names that head the items of the section Parameters, such as `hand` or `jobs, scheduler : int`."""
+    heads = re.findall(r"^(\S.*?)(?: : .*)?$", REFERENCE["sections"](docstring)[1].get("Parameters", ""), re.MULTILINE)
+    return {name.strip(" *") for head in heads for name in head.split(",")}
+
+
+def callables():
+    """Each public function and method, and each class that users make by hand. One line is enough for a method."""
+    for name, value in PUBLIC.items():
+        methods = {f"{name}.{own}": each for own, each in REFERENCE["members"](value) if "\n" in each.__doc__}
+        yield from ((title, each) for title, each in {name: value, **methods}.items() if REFERENCE["signature"](each))
+
+
+@pytest.mark.parametrize("value", [pytest.param(value, id=name) for name, value in callables()])
+def test_a_docstring_describes_each_parameter_and_no_other(value):
+    assert described_parameters(inspect.getdoc(value)) == {each.name for each in REFERENCE["parameters"](value)}
+
+
 @pytest.mark.parametrize("name", [name for name, value in PUBLIC.items() if inspect.isfunction(value)])
-def test_a_function_describes_every_parameter_and_its_result(name):
-    text = inspect.getdoc(PUBLIC[name])
-    described = text.partition("Parameters\n")[2]
-    assert [each for each in inspect.signature(PUBLIC[name]).parameters if each not in described] == []
-    assert "Returns\n" in text or inspect.signature(PUBLIC[name]).return_annotation in (None, "None")
+def test_a_function_describes_its_result(name):
+    _, sections = REFERENCE["sections"](inspect.getdoc(PUBLIC[name]))
+    assert "Returns" in sections or inspect.signature(PUBLIC[name]).return_annotation in (None, "None")
 
 
 def test_the_page_is_current():
