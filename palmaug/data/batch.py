@@ -1,7 +1,6 @@
 """A batch of images with their labels, and its picture."""
 
 import io
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -66,18 +65,12 @@ class Batch:
         >>> palmaug.open("shards")[:16].picture().size
         (530, 134)
         """
-        from PIL import Image
+        from palmaug.data.contact_sheet import contact_sheet  # it loads Pillow
 
         images = self._shown()
         if images.dtype != np.uint8 and images.size:
             images = np.interp(images, (images.min(), images.max()), (0, 255)).round().astype(np.uint8)
-        columns, rows = min(len(images), SHOWN_COLUMNS), math.ceil(len(images) / SHOWN_COLUMNS)
-        height, width = (side + GAP_PIXELS for side in images.shape[1:3])
-        sheet = Image.new("RGB", (columns * width + GAP_PIXELS, rows * height + GAP_PIXELS), "white")
-        for number, image in enumerate(images):
-            row, column = divmod(number, SHOWN_COLUMNS)
-            sheet.paste(Image.fromarray(image), (column * width + GAP_PIXELS, row * height + GAP_PIXELS))
-        return sheet
+        return contact_sheet(images, min(len(images), SHOWN_COLUMNS) or 1, gap=GAP_PIXELS).convert("RGB")
 
     def _shown(self) -> np.ndarray:
         return self.images[:SHOWN_IMAGES]

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from palmaug.data.epoch import ImageOrder, Order, weighted
 from palmaug.data.joining import LEFT_OUT, check_alike, check_generated, number_palms
-from palmaug.data.options import Options, as_indices, check_known
+from palmaug.data.options import OpenOptions, as_indices, check_known
+from palmaug.data.order import ImageOrder, Order, weighted
 from palmaug.data.per_palm import Captures, PalmOrder
 from palmaug.data.selection import Joined, by_range, firsts
 from palmaug.data.view import View
@@ -26,7 +26,7 @@ from palmaug.store.manifest import Manifest
 class Catalogue:
     """Photos are counted among those that are in the sets. `labels` and `source_indices` have an entry for each."""
 
-    def __init__(self, sets: Sequence[tuple[Path, Manifest]], options: Options) -> None:
+    def __init__(self, sets: Sequence[tuple[Path, Manifest]], options: OpenOptions) -> None:
         shown = None if options.recipe is None else recipes.load(options.recipe)
         check_alike(sets)
         if shown and options.synthetic:
@@ -35,6 +35,7 @@ class Catalogue:
         self.sources = tuple(source for view in views for source in view.manifest.sources)
         self.variants = tuple(variant for view in views for variant in view.variants)
         self.families = [variant.family for variant in self.variants]
+        options.check_selected(self.sources)
         check_known("family", options.families, self.families)
         check_known("parameter", options.where, [name for view in views for name in view.parameter_names])
         self._drawn_bounds = [name for view in views for name in view.drawn_names if name in (options.where or {})]

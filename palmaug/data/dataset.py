@@ -12,7 +12,7 @@ import numpy as np
 
 from palmaug.data.batch import Batch
 from palmaug.data.catalogue import Catalogue
-from palmaug.data.options import Options, Ranges, as_indices
+from palmaug.data.options import OpenOptions, Ranges, Select, as_indices
 from palmaug.data.prefetch import Prefetch
 from palmaug.data.view import View
 from palmaug.errors import PalmaugError, counted, some
@@ -52,6 +52,8 @@ class Dataset:
         False leaves generated palms out. Their labels come last, so those of real palms stay the same.
     relabel
         Number the part's palms from 0 without gaps. If they all train, the part shares the train part's numbers.
+    select
+        Only the photos of this band, session, hand or subject, or of a list of them, such as {"band": "460"}.
 
     Attributes
     ----------
@@ -89,12 +91,13 @@ class Dataset:
         recipe: StrPath | Recipe | None = None,
         synthetic: bool = True,
         relabel: bool = False,
+        select: Select | None = None,
     ) -> None:
-        options = Options(split, part, families, where, palms, recipe, synthetic, relabel)
+        options = OpenOptions(split, part, families, where, palms, recipe, synthetic, relabel, select)
         folders = [set] if isinstance(set, str | os.PathLike) else set
         self._open([(Path(folder).absolute(), read_manifest(folder)) for folder in folders], options)
 
-    def _open(self, sets: Sequence[tuple[Path, Manifest]], options: Options) -> None:
+    def _open(self, sets: Sequence[tuple[Path, Manifest]], options: OpenOptions) -> None:
         self.catalogue = catalogue = Catalogue(sets, options)
         self.paths, self.part, self.options = tuple(path for path, _ in sets), options.part, options
         self.palms, self.classes = catalogue.palms, list(catalogue.palms)
@@ -144,7 +147,7 @@ class Dataset:
 
     def __getitems__(self, indices: Sequence[int]) -> list[tuple[np.ndarray, int]]:
         """PyTorch's DataLoader fetches a whole batch through this."""
-        from palmaug.data.collation import Sample
+        from palmaug.torch.collation import Sample
 
         images, labels = self.take(indices)
         return list(map(Sample, zip(images, labels.tolist(), strict=True)))

@@ -8,14 +8,18 @@ import numpy as np
 
 from palmaug.errors import PalmaugError, counted, unknown
 from palmaug.recipe.recipes import Recipe
+from palmaug.sources.source import Source, natural, number
 from palmaug.splits.sizes import PARTS
 from palmaug.system.files import StrPath
 
 Ranges = Mapping[str, tuple[float, float]]
+Select = Mapping[str, str | int | Iterable[str | int]]
+
+SELECTABLE = ("band", "session", "hand", "subject")
 
 
 @dataclass
-class Options:
+class OpenOptions:
     """As `Dataset` describes them."""
 
     split: StrPath
@@ -26,6 +30,7 @@ class Options:
     recipe: StrPath | Recipe | None
     synthetic: bool
     relabel: bool
+    select: Select | None
 
     def __post_init__(self) -> None:
         if self.part not in (None, *PARTS):
@@ -43,6 +48,23 @@ class Options:
                 raise PalmaugError(
                     f"the range of {name} runs from {bounds[0]} down to {bounds[1]}; give the lower bound first"
                 )
+        if not isinstance(self.select, Mapping | None):
+            raise PalmaugError(f"`select` is {self.select!r}; give fields and values, such as {{'hand': 'left'}}")
+        check_known("field", self.select, SELECTABLE)
+        self._selected = {name: _spellings(values) for name, values in (self.select or {}).items()}
+        self.select = {name: sorted(values) for name, values in self._selected.items()} or None
+
+    def selects(self, source: Source) -> bool:
+        """Whether `select` lets this photo through, be it in the set or skipped. Generated palms always pass."""
+        return source.synthetic or all(_field(source, name) in wanted for name, wanted in self._selected.items())
+
+    def check_selected(self, sources: Sequence[Source]) -> None:
+        """Refuse a value in `select` that no photo has."""
+        for name, wanted in self._selected.items():
+            known = {value for source in sources if source.ok and (value := _field(source, name))}
+            if not known:
+                raise PalmaugError(f"no photo has a {name}; build with a --pattern or --labels that gives it")
+            check_known(name, sorted(wanted), sorted(known, key=natural))
 
     def wanted_palms(self, count: int) -> np.ndarray:
         """True for each of `count` labels that `palms` asks for."""
@@ -58,6 +80,20 @@ class Options:
         if len(strangers := labels[~np.isin(labels, np.arange(count))]):
             raise PalmaugError(f"no palm has the label {strangers[0]}; the labels run from 0 to {count - 1}")
         return np.isin(np.arange(count), labels)
+
+
+def _field(source: Source, name: str) -> str | None:
+    value = (source.hand or source.seen_hand) if name == "hand" else getattr(source, name)
+    return value and _spelling(value)
+
+
+def _spellings(values: object) -> set[str]:
+    return set(map(_spelling, values if isinstance(values, Iterable) and not isinstance(values, str) else [values]))
+
+
+def _spelling(value: object) -> str:
+    """So that 1 selects the session 01, and "NIR" the band nir."""
+    return number(str(value)).casefold()
 
 
 def check_known(what: str, names: Iterable[str] | None, known: Sequence[str]) -> None:

@@ -1,14 +1,24 @@
-"""Shuffling, and sharding over ranks. Nothing is stored, so any batch can be reached at once."""
+"""The order of the images in every epoch, and each rank's batches. Nothing is stored, so any batch is at hand."""
 
+import itertools
 import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from palmaug.data.options import check_known
+from palmaug.data.selection import Joined, by_range, firsts
 from palmaug.errors import PalmaugError
-from palmaug.recipe.keys import word
+from palmaug.recipe.keys import key_of, word
 
-ROUNDS = 8
+ROUNDS = 8  # of the Feistel network
+PLANNED_IMAGES = 1 << 14  # whose order is worked out at a time
+MAX_WEIGHT = 10_000
+
+Arrangement = Callable[[np.ndarray], np.ndarray]
+"""From positions in an epoch to the dataset's indices: one index for each position, or a row of them."""
 
 
 def permute(positions: np.ndarray, count: int, key: int) -> np.ndarray:
@@ -77,3 +87,102 @@ class Sharding:
             bounds = np.minimum(steps * self.size, own)
         places = self.rank + np.arange(bounds[0], bounds[-1]) * self.world_size
         return places % max(self.count, 1), (bounds - bounds[0]).tolist()
+
+
+@dataclass(frozen=True)
+class Order(ABC):
+    """A pure function from an epoch and a rank to batches of a dataset's indices."""
+
+    size: int
+    shuffle: bool
+    seed: int
+    drop_last: bool
+    fresh: bool
+
+    @abstractmethod
+    def sharding(self, rank: int, world_size: int) -> Sharding: ...
+
+    @abstractmethod
+    def arrange(self, epoch: int) -> Arrangement: ...
+
+    @property
+    def in_sequence(self) -> bool:
+        """Whether it runs through the images from the first to the last, as an evaluation does."""
+        return False
+
+    def settings(self) -> dict[str, int]:
+        """Those that change which images a batch holds."""
+        return {"batch_size": self.size, "shuffle": self.shuffle, "seed": self.seed}
+
+    def salt(self, epoch: int) -> int:
+        """What `Dataset.take` needs to give this epoch's draws."""
+        return key_of("fresh", self.seed, epoch) | 1 if self.fresh else 0
+
+    def steps(self, rank: int, world_size: int, start: int = 0) -> range:
+        """The numbers of a rank's batches after the first `start`."""
+        steps = self.sharding(rank, world_size).steps
+        if not 0 <= start <= steps:
+            raise PalmaugError(f"start is {start}, and the epoch has {steps:,} batches; count within one epoch")
+        return range(start, steps)
+
+    def batches(self, epoch: int, rank: int, world_size: int, start: int = 0) -> Iterator[np.ndarray]:
+        steps = self.steps(rank, world_size, start)
+        sharding, arrangement = self.sharding(rank, world_size), self.arrange(epoch)
+        span = max(1, PLANNED_IMAGES // self.size)
+
+        def planned(first: int) -> list[np.ndarray]:
+            positions, bounds = sharding.positions(first, min(first + span, steps.stop))
+            indices = arrangement(positions)
+            return [indices[begin:end].ravel() for begin, end in itertools.pairwise(bounds)]
+
+        return itertools.chain.from_iterable(map(planned, steps[::span]))
+
+
+@dataclass(frozen=True)
+class ImageOrder(Order):
+    """One shuffle of all images. Each of `groups` is some of `images`, and how often each of them comes in an epoch."""
+
+    images: Joined
+    groups: Sequence[tuple[Joined, float]]
+
+    @property
+    def in_sequence(self) -> bool:
+        return not self.shuffle
+
+    def sharding(self, rank: int, world_size: int) -> Sharding:
+        return Sharding(sum(self._draws()), self.size, rank, world_size, self.shuffle, self.drop_last)
+
+    def arrange(self, epoch: int) -> Arrangement:
+        key, starts = ("epoch", self.seed, epoch), firsts(self._draws())
+
+        def indices_at(positions: np.ndarray) -> np.ndarray:
+            if self.shuffle:
+                positions = permute(positions, int(starts[-1]), key_of(*key))
+            if len(self.groups) == 1:
+                return positions
+            found = np.empty(len(positions), np.int64)
+            for k, rows in by_range(positions, starts):
+                group, weight = self.groups[k]
+                indices = (positions[rows] - starts[k]) % len(group)
+                if weight % 1:  # the fraction falls on other images in every epoch
+                    indices = permute(indices, len(group), key_of(*key, k))
+                found[rows] = self.images.find(*group.locate(indices))
+            return found
+
+        return indices_at
+
+    def _draws(self) -> list[int]:
+        """How many images each group adds to an epoch."""
+        return [round(len(group) * weight) for group, weight in self.groups]
+
+
+def weighted(images: Joined, families: Sequence[str], weights: Mapping[str, float]) -> list[tuple[Joined, float]]:
+    """The groups of an `ImageOrder`: the images without a weight, and then each family that has one."""
+    check_known("family", weights, families)
+    for family, weight in weights.items():
+        if not 0 <= weight <= MAX_WEIGHT:
+            raise PalmaugError(f"the weight of {family} is {weight}; give one from 0 to {MAX_WEIGHT:,}")
+    if not weights:
+        return [(images, 1.0)]
+    named = [(images.of_variants(np.isin(families, [name])), weights[name]) for name in sorted(weights)]
+    return [(images.of_variants(~np.isin(families, list(weights))), 1.0), *named]

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from palmaug.data.epoch import Arrangement, Order
-from palmaug.data.order import Sharding, permute, scatter
+from palmaug.data.order import Arrangement, Order, Sharding, permute, scatter
 from palmaug.data.selection import firsts
 from palmaug.errors import PalmaugError, counted
 from palmaug.recipe.keys import key_of, word

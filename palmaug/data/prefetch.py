@@ -11,7 +11,7 @@ import numpy as np
 
 from palmaug.data.batch import Batch
 from palmaug.data.catalogue import Catalogue
-from palmaug.data.epoch import Order
+from palmaug.data.order import Order
 from palmaug.data.selection import firsts
 from palmaug.errors import PalmaugError
 

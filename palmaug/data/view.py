@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from palmaug.data.options import Options, Ranges
+from palmaug.data.options import OpenOptions, Ranges
 from palmaug.data.selection import Selection
 from palmaug.recipe import variants as tables
 from palmaug.recipe.recipes import Recipe
@@ -22,7 +22,7 @@ from palmaug.store.manifest import Manifest
 class View:
     """A set's ROIs with the variants and the border of `shown`. Photos are counted among those that are in the set."""
 
-    def __init__(self, path: Path, manifest: Manifest, shown: Recipe, options: Options) -> None:
+    def __init__(self, path: Path, manifest: Manifest, shown: Recipe, options: OpenOptions) -> None:
         self.path, self.manifest = path, manifest
         roi = structs.replace(manifest.recipe.roi, border=shown.roi.border)
         self.recipe = structs.replace(manifest.recipe, name=shown.name, variants=shown.variants, roi=roi)
@@ -50,10 +50,12 @@ class View:
             return np.isin(self.sources, getattr(self.split, part))
         return np.ones(len(self.sources), bool)
 
-    def select(self, wanted: np.ndarray, options: Options) -> Selection:
+    def select(self, wanted: np.ndarray, options: OpenOptions) -> Selection:
         """The images that the options ask for, of the photos that are True in `wanted`."""
         families, where = options.families, options.where
         variants = np.flatnonzero([families is None or variant.family in families for variant in self.variants])
+        if options.select:
+            wanted = wanted & [options.selects(self.manifest.sources[index]) for index in self.sources]
         selection = Selection(np.flatnonzero(wanted & self.in_part(options.part)), variants)
         if where and where.keys() - self.parameter_names:  # only another of the dataset's sets has that parameter
             selection = Selection(selection.photos, variants[:0])

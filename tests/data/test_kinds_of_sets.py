@@ -132,3 +132,19 @@ def test_a_partial_set_keeps_the_whole_sets_labels_and_parts(tmp_path):
         _, sources, variants = palmaug.open(tmp_path / name, "paper", "test").index(slice(None))
         tested.append([pair for pair in zip(sources, variants, strict=True) if pair[0] in data.photos])
     assert tested[0] == tested[1]
+
+
+def test_select_chooses_photos_by_what_their_names_tell(tmp_path):
+    names = [f"{who}/{hand}_0{session}_{n}.png" for who in "ab" for hand in "lr" for session in "12" for n in "01"]
+    pattern = "{subject}/{hand}_{session}_{capture}"
+    palmaug.build(write_crops(tmp_path / "src", names), tmp_path / "set", "originals", input="roi", pattern=pattern)
+
+    def paths(**select):
+        data = palmaug.open(tmp_path / "set", select=select)
+        return [data.sources[photo].path for photo in data.photos]
+
+    assert paths(session=2, hand="Left") == ["a/l_02_0.png", "a/l_02_1.png", "b/l_02_0.png", "b/l_02_1.png"]
+    assert paths(subject=["b"], session=("01", 2)) == names[8:]
+    for select, message in [({"session": 3}, "choose from: 1, 2"), ({"band": "r"}, "no photo"), ({"x": 1}, "field")]:
+        with pytest.raises(PalmaugError, match=message):
+            paths(**select)

@@ -1,24 +1,19 @@
-"""Batches as tensors: in a loop of your own, under DDP, Lightning and Accelerate, with any workers."""
+"""The Loader: a DataLoader that gives a dataset's own batches, epoch after epoch."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-try:
-    import torch
-except ImportError as error:
-    raise ImportError('palmaug.torch needs PyTorch; in a clone of palmaug: pip install ".[train]"') from error
+import torch
 from torch.utils.data import BatchSampler, DataLoader
 
-from palmaug.data.bookmark import Bookmark
 from palmaug.data.dataset import Dataset
 from palmaug.data.prefetch import Prefetch
-from palmaug.data.reader import Reader
-from palmaug.data.samplers import AllRanks, OwnBatches, RankSampler
-from palmaug.data.tensors import Batch
 from palmaug.errors import PalmaugError
-
-__all__ = ["Batch", "Loader"]
+from palmaug.torch.batch import Batch
+from palmaug.torch.bookmark import Bookmark
+from palmaug.torch.reader import Reader
+from palmaug.torch.samplers import AllRanks, OwnBatches, RankSampler
 
 
 class Loader(DataLoader[Batch]):

@@ -16,9 +16,9 @@ import numpy as np
 import torch.distributed
 import torch.utils.data
 
-from palmaug.data.bookmark import Layout
 from palmaug.data.prefetch import Prefetch
-from palmaug.data.reader import Fetched, Reader
+from palmaug.torch.bookmark import Layout
+from palmaug.torch.reader import Fetched, Reader
 
 
 class RankSampler(torch.utils.data.DistributedSampler[int]):

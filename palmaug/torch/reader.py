@@ -11,11 +11,11 @@ import torch
 import torch.utils.data
 
 from palmaug.data import batch as arrays
-from palmaug.data.bookmark import Bookmark
 from palmaug.data.dataset import Dataset
-from palmaug.data.epoch import Order
-from palmaug.data.tensors import Batch, Parcel, with_arrays
+from palmaug.data.order import Order
 from palmaug.recipe.keys import key_of
+from palmaug.torch.batch import Batch, Parcel, with_arrays
+from palmaug.torch.bookmark import Bookmark
 
 Transform = Callable[[torch.Tensor], Any]
 
