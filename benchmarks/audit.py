@@ -15,7 +15,7 @@ import numpy as np
 
 from palmaug.reports.auditing import audit, check_labels, examine
 from palmaug.store.images import rois_of
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 
 MISFILED_SHARE = 0.015
 

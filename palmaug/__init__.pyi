@@ -25,8 +25,8 @@ from .reports.export import export as export
 from .reports.info import info as info
 from .reports.preview import preview as preview
 from .roi.cropping import crop as crop
+from .splits.split import split as split
 from .splits.split_files import Split as Split
-from .splits.splitting import split as split
 from .store.manifest import Manifest as Manifest
 from .store.manifest import Plan as Plan
 

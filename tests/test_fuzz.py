@@ -14,7 +14,7 @@ import palmaug
 from palmaug import PalmaugError
 from palmaug.recipe.recipes import load, parse, shipped
 from palmaug.recipe.variants import table
-from palmaug.sources.labels import read_labels
+from palmaug.sources.labels.labels_file import read_labels
 
 FIXTURE = Path(__file__).parent / "fixtures"
 EDGES = st.sampled_from([0, 1, -1, 2, 17, 2**31, 2**63, 10**30, 0.5, 1e308, "", "..", "\0", "ok", "paper", "skipped"])

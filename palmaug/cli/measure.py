@@ -75,7 +75,7 @@ def _check_eval(
 ) -> None:
     """What would otherwise fail only after the work."""
     from palmaug.evaluation.tables import format_of
-    from palmaug.store.reading import read_manifest
+    from palmaug.store.manifest import read_manifest
     from palmaug.system.guards import check_output, check_replaceable
 
     if not models:

@@ -9,15 +9,14 @@ from palmaug.errors import counted, some
 from palmaug.reports.info import SplitInfo, info
 from palmaug.sources.source import NOT_SELECTED, Source, by_reason
 from palmaug.sources.survey import Survey
-from palmaug.store.manifest import Plan
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import Plan, read_manifest
 from palmaug.system.files import in_units
 
 EXAMPLES = 3  # photos named for each kind of reason
 DRY_RUN_PATHS = 5  # shown with what was read from them; other summaries show one
 READ_FIELDS = ("palm", "subject", "hand", "session", "capture", "band", "part")
 
-Row = tuple[str, str]
+Line = tuple[str, str]
 
 
 def describe_set(set: Path, seconds: float | None = None) -> str:
@@ -57,7 +56,7 @@ def describe_splits(set: Path, names: Sequence[str]) -> str:
     return _table(row for name in names for row in _split(name, splits[name]))
 
 
-def _photos(sources: Sequence[Source], layout: str, notes: Iterable[str], paths: int = 1) -> list[Row]:
+def _photos(sources: Sequence[Source], layout: str, notes: Iterable[str], paths: int = 1) -> list[Line]:
     real = [source for source in sources if not source.synthetic]
     used = [source for source in real if source.ok]
     rows = [*_counts(real), *_palms(used, layout), *_examples(used, paths)] if real else []
@@ -69,7 +68,7 @@ def _photos(sources: Sequence[Source], layout: str, notes: Iterable[str], paths:
     return rows + [("note", note) for note in notes]
 
 
-def _counts(sources: Sequence[Source]) -> list[Row]:
+def _counts(sources: Sequence[Source]) -> list[Line]:
     """How many photos are used, and why the others are not."""
     statuses = Counter(source.status for source in sources)
     rows = [("photos", f"{statuses['ok']:,} used, {statuses['skipped']:,} skipped")]
@@ -84,7 +83,7 @@ def _counts(sources: Sequence[Source]) -> list[Row]:
     return rows
 
 
-def _palms(used: Sequence[Source], layout: str) -> list[Row]:
+def _palms(used: Sequence[Source], layout: str) -> list[Line]:
     photos = Counter(source.palm for source in used if source.palm).values()
     facts = [f"{len(photos):,}", f"{'pattern' if '{' in layout else 'layout'} {layout}"]
     if photos:
@@ -96,17 +95,17 @@ def _palms(used: Sequence[Source], layout: str) -> list[Row]:
     return [("palms", ", ".join(facts))]
 
 
-def _examples(used: Sequence[Source], count: int) -> list[Row]:
+def _examples(used: Sequence[Source], count: int) -> list[Line]:
     """Paths from the first to the last, each with what was read from it."""
     places = sorted({k * (len(used) - 1) // max(count - 1, 1) for k in range(count)}) if used else []
-    rows: list[Row] = []
+    rows: list[Line] = []
     for source in (used[place] for place in places):
         read = ", ".join(f"{field} {value}" for field in READ_FIELDS if (value := getattr(source, field)))
         rows.append(("" if rows else "example", f"{source.path}: {read or 'no palm'}"))
     return rows
 
 
-def _crops(plan: Plan) -> list[Row]:
+def _crops(plan: Plan) -> list[Line]:
     """How the ROIs were made, if any were cut from photos."""
     roi = plan.recipe.roi
     facts = [
@@ -120,10 +119,10 @@ def _crops(plan: Plan) -> list[Row]:
     return [("crops", ", ".join(str(fact) for fact in facts if fact))] if real else []
 
 
-def _split(name: str, split: SplitInfo) -> list[Row]:
+def _split(name: str, split: SplitInfo) -> list[Line]:
     counts = f"{split.train:,} train, {split.val:,} val, {split.test:,} test {split.unit}"
     return [("split", f"{name}, protocol {split.protocol}: {counts}"), *(("note", note) for note in split.notes)]
 
 
-def _table(rows: Iterable[Row]) -> str:
+def _table(rows: Iterable[Line]) -> str:
     return printable("\n".join(f"{name:<12} {text}" for name, text in rows))

@@ -19,7 +19,7 @@ from palmaug.data.selection import Joined, by_range, firsts
 from palmaug.data.view import View
 from palmaug.errors import PalmaugError, counted
 from palmaug.recipe import recipes
-from palmaug.splits.captures import captures_of
+from palmaug.sources.captures import captures_of
 from palmaug.store.manifest import Manifest
 
 

@@ -18,8 +18,7 @@ from palmaug.data.view import View
 from palmaug.errors import PalmaugError, counted, some
 from palmaug.recipe.recipes import Recipe
 from palmaug.splits.split_files import DEFAULT, Split
-from palmaug.store.manifest import Manifest
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath
 
 Chosen = Sequence[int] | np.ndarray | slice

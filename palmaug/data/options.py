@@ -9,7 +9,7 @@ import numpy as np
 from palmaug.errors import PalmaugError, counted, unknown
 from palmaug.recipe.recipes import Recipe
 from palmaug.sources.source import Source, natural, number
-from palmaug.splits.sizes import PARTS
+from palmaug.splits.parts import PARTS
 from palmaug.system.files import StrPath
 
 Ranges = Mapping[str, tuple[float, float]]

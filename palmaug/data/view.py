@@ -12,8 +12,8 @@ from palmaug.data.selection import Selection
 from palmaug.recipe import variants as tables
 from palmaug.recipe.recipes import Recipe
 from palmaug.sources.source import by_palm
+from palmaug.splits.parts import PARTS
 from palmaug.splits.protocols import paper_parts
-from palmaug.splits.sizes import PARTS
 from palmaug.splits.split_files import DEFAULT, Split, read_split
 from palmaug.store.images import Images
 from palmaug.store.manifest import Manifest

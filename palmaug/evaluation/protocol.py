@@ -14,8 +14,8 @@ from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Recipe, Synthetic, load
+from palmaug.sources.captures import captures_of
 from palmaug.sources.source import by_palm
-from palmaug.splits.captures import captures_of
 from palmaug.system.files import StrPath
 
 BATCH_IMAGES = 256  # handed to a model at once

@@ -19,8 +19,7 @@ from palmaug.recipe.recipes import MAX_GENERATED, MAX_SIZE, MIN_SIZE, Input, Rec
 from palmaug.recipe.split_rule import Protocol
 from palmaug.sources.source import Digest, Sha256
 from palmaug.splits.split_files import Split, read_split
-from palmaug.store.manifest import FORMAT, MANIFEST, digest
-from palmaug.store.reading import check_format, read_manifest
+from palmaug.store.manifest import FORMAT, MANIFEST, check_format, digest, read_manifest
 from palmaug.system.files import StrPath, read_json, to_json, write_atomic
 from palmaug.system.folders import check_empty, contents, lock_folder
 from palmaug.version import VERSION

@@ -17,7 +17,7 @@ from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Recipe, Seed
 from palmaug.splits.overlap import overlap
 from palmaug.splits.split_files import DEFAULT, read_split
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 from palmaug.system.files import StrPath, checked
 from palmaug.system.guards import check_output
 

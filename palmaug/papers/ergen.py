@@ -10,7 +10,7 @@ from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.papers.study import Bench, Cell, Paper, Scale, Study, Table, run_name, shortfall
 from palmaug.recipe.recipes import parse
-from palmaug.splits.splitting import split
+from palmaug.splits.split import split
 
 PALMS, PHOTOS, SIZE_PIXELS = 386, 10, 128
 DRAWS = 3  # of the training photos; the paper doesn't say how many it made

@@ -13,8 +13,7 @@ from palmaug.papers.study import Bench, Paper, Scale, Table
 from palmaug.papers.zhou import ZHOU
 from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Input, Recipe, Select
-from palmaug.store.manifest import Manifest
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath, checked, read_json, to_json, write_atomic
 from palmaug.system.folders import check_empty, contents, lock_folder
 from palmaug.system.guards import check_outside

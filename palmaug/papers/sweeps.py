@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from palmaug.papers.study import Bench, Cell, Scale, Study, Table, below_size, run_name, shortfall
+from palmaug.splits.split import split
 from palmaug.splits.split_files import PAPER_CAVEAT
-from palmaug.splits.splitting import split
 
 PEOPLE = 10  # the paper doesn't say, but its failed runs err on 88 to 90 % of the images
 TRAIN_IMAGES, TEST_IMAGES = 5000, 1000  # a person

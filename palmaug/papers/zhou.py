@@ -18,7 +18,7 @@ from palmaug.papers import sweeps
 from palmaug.papers.study import Bench, Cell, Paper, Scale, Study, Table, below_size, run_name, shortfall
 from palmaug.papers.sweeps import CAUTION, PEOPLE, TRAIN_IMAGES, paper_split
 from palmaug.recipe.recipes import load
-from palmaug.splits.splitting import split
+from palmaug.splits.split import split
 
 ALL_PEOPLE, RUNS, HEADLINE_PERCENT = 310, 10, 99.95
 HEADLINE_SEEDS = {PEOPLE: 3, 100: 1}  # by the number of people

@@ -20,13 +20,12 @@ from palmaug.recipe.recipes import Count, Finder, Hand, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
 from palmaug.reports.review import Round, check_review, write_review
 from palmaug.sources.survey import Survey, nothing_usable, survey
-from palmaug.splits.choice import check_default_split
-from palmaug.splits.sizes import PARTS
+from palmaug.splits.parts import PARTS
+from palmaug.splits.protocols import check_default_split
 from palmaug.splits.split_files import DEFAULT, read_split
 from palmaug.store.folder import earlier, lock_set, same_identity
 from palmaug.store.images import rois_of
-from palmaug.store.manifest import Plan
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import Plan, read_manifest
 from palmaug.system.files import StrPath, checked
 from palmaug.system.guards import check_output
 

@@ -1,9 +1,8 @@
 """Making someone else's set again, from their manifest and one's own copy of the photos."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from palmaug.pipeline.shards import assemble, check_room
 from palmaug.pipeline.workers import Workers
 from palmaug.pipeline.workspace import Files, PhotoFile, Workspace, in_tasks
 from palmaug.progress import Progress, silent
+from palmaug.sources.paths import PathIndex
 from palmaug.sources.photos.scan import find_photos, hash_files
 from palmaug.sources.source import Source
-from palmaug.splits.choice import check_default_split
+from palmaug.splits.protocols import check_default_split
 from palmaug.store.folder import earlier, lock_set
-from palmaug.store.manifest import MANIFEST, Manifest, Plan, digest
-from palmaug.store.reading import read_plan
+from palmaug.store.manifest import MANIFEST, Manifest, Plan, digest, read_plan
 from palmaug.system.files import StrPath
 from palmaug.system.guards import check_outside
 
@@ -71,7 +70,7 @@ def rebuild(
     path, folder, out = Path(manifest), Path(src) if src else None, Path(out).absolute()
     given = read_plan(path / MANIFEST if path.is_dir() else path, Manifest)
     plan = given.plan(lazy=given.lazy if lazy is None else lazy)
-    check_default_split(plan.sources, plan.recipe.split, format_1=plan.format == 1)
+    check_default_split(plan.sources, plan.recipe.split, format_1=plan.format_1)
     wanted = [source for source in plan.sources if source.ok and not source.synthetic]
     if wanted and not folder:
         raise PalmaugError(
@@ -101,27 +100,16 @@ def _locate(plan: Plan, wanted: Sequence[Source], src: Path, space: Workspace) -
     files = {source.path: by_content[source.sha256] for source in wanted if source.sha256 in by_content}
 
     known = {source.sha256 for source in plan.sources}
-    by_ending = defaultdict(list)
-    for name, file in here.items():
-        for ending in _endings(name) if file.sha256 not in known else ():
-            by_ending[ending].append(file)
+    others = PathIndex([name for name, file in here.items() if file.sha256 not in known])
     doubtful = []
     for source in (source for source in wanted if source.path not in files):
-        candidates = next((by_ending[ending] for ending in _endings(source.path) if ending in by_ending), [])
-        if 0 < len(candidates) <= MAX_CANDIDATES:
-            doubtful.append((source, candidates))
+        if 0 < len(names := others.alike(source.path)) <= MAX_CANDIDATES:
+            doubtful.append((source, [here[name] for name in names]))
     tasks = [(cropper_of(plan), share) for share in in_tasks(doubtful)]
     for done, same in enumerate(space.run(_with_the_same_roi, tasks) if tasks else (), 1):
         files |= same
         space.progress("comparing", done, len(tasks))
     return files, {source.path for source, _ in doubtful if source.path not in files}
-
-
-def _endings(path: str) -> list[tuple[str, ...]]:
-    """A path without its suffix, then with ever fewer of its folders. `x.jpg.png` counts as `x`."""
-    pure = PurePosixPath(path.casefold())
-    parts = (*pure.parent.parts, pure.stem.removesuffix(".jpg").removesuffix(".bmp"))
-    return [parts[start:] for start in range(len(parts))]
 
 
 def _with_the_same_roi(cropper: Cropper, doubtful: Sequence[tuple[Source, Sequence[PhotoFile]]]) -> Files:

@@ -21,8 +21,8 @@ from palmaug.recipe import recipes
 from palmaug.recipe.keys import key_of
 from palmaug.recipe.recipes import Finder, Hand, Recipe
 from palmaug.reports.review import Round, check_review, write_review
+from palmaug.sources.labels.side_files import ROIS
 from palmaug.sources.photos.copies import thumbnail
-from palmaug.sources.side_files import ROIS
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.system.files import StrPath, to_json

@@ -77,7 +77,7 @@ def assemble(plan: Plan, space: Workspace, revise: Callable[[Manifest, Workspace
             write_atomic(out / PLAN, to_json(revised))
             manifest = _make_shards(revised, space)
     write_default_split(out, manifest)
-    if manifest != found:
+    if not isinstance(found, Manifest) or manifest.shards != found.shards:
         write_atomic(out / MANIFEST, to_json(manifest))
     (out / PLAN).unlink(missing_ok=True)
     return manifest
@@ -195,7 +195,7 @@ def _write_pixels(plan: Plan, files: Files, shard: Path, offset: int) -> Written
                 sources.append(source)
     except OSError as error:
         raise cannot_write(shard, error) from None
-    if pictures and plan.format > 1:
+    if pictures and not plan.format_1:
         digests = iter(sample_digests(plan, [source for source in sources if source.ok], np.stack(pictures)))
         sources = [source.having(sample_digest=next(digests)) if source.ok else source for source in sources]
     surrounded = plan.margin and not plan.sources[0].synthetic
@@ -219,7 +219,7 @@ def _fill(piece: np.ndarray, plan: Plan, source: Source, picture: np.ndarray) ->
     stored = piece.reshape(-1, *recipe.roi.shape)
     stored[0] = roi = middle(picture[None], recipe.roi.size)[0]
     source = source.having(roi_digest=digest(stored[0]), digest=None)
-    if plan.lazy and plan.format > 1:
+    if plan.lazy and not plan.format_1:
         return source
     images = np.empty((recipe.count, *recipe.roi.shape), np.uint8) if plan.lazy else stored
     key = photo_key(plan.seed, str(source.sha256))

@@ -10,8 +10,7 @@ from palmaug.recipe.variants import photo_key
 from palmaug.sources.source import Source
 from palmaug.splits.overlap import overlap
 from palmaug.splits.split_files import DEFAULT, read_split, split_names, split_path
-from palmaug.store.manifest import Manifest, Shard, digest
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import Manifest, Shard, digest, read_manifest
 from palmaug.store.shard_checks import REMEDY, frame_digest, quick_check
 from palmaug.system.files import StrPath
 
@@ -88,7 +87,7 @@ def _made_differently(path: Path, plan: Manifest, shard: Shard, sources: list[So
     from palmaug.augment.render import render_photo
     from palmaug.store.sample_digests import sample_digests
 
-    if plan.format == 1:
+    if plan.format_1:
         images = np.empty((plan.recipe.count, *plan.recipe.roi.shape), np.uint8)
         for source, roi in zip(sources, rois, strict=True):
             render_photo(plan.recipe, roi, photo_key(plan.seed, str(source.sha256)), images)

@@ -13,10 +13,10 @@ from palmaug.data.dataset import Dataset
 from palmaug.errors import counted
 from palmaug.progress import Progress, silent
 from palmaug.reports.info import set_notes
-from palmaug.sources.side_files import EXPORT
+from palmaug.sources.labels.side_files import EXPORT
 from palmaug.sources.source import by_palm
 from palmaug.splits.overlap import overlap
-from palmaug.splits.sizes import PARTS
+from palmaug.splits.parts import PARTS
 from palmaug.splits.split_files import DEFAULT
 from palmaug.system.files import StrPath, to_json
 from palmaug.system.folders import check_space, new_folder

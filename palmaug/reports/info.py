@@ -8,11 +8,10 @@ from msgspec import Struct
 
 from palmaug.errors import PalmaugError, counted
 from palmaug.sources.source import by_reason
-from palmaug.splits.notes import split_notes
-from palmaug.splits.sizes import PAPER_TEST_SHARE, sizes
+from palmaug.splits.overlap import split_notes
+from palmaug.splits.parts import PAPER_TEST_SHARE, sizes
 from palmaug.splits.split_files import Split, read_split, split_names
-from palmaug.store.manifest import Manifest
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.store.shard_checks import check_shards
 from palmaug.system.files import StrPath
 

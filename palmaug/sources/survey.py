@@ -12,9 +12,9 @@ from msgspec import structs
 from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Input, Select
-from palmaug.sources.corrections import corrected, idle_rows
-from palmaug.sources.names import is_roboflow_copy, stem_of
-from palmaug.sources.owners import LISTS, Asked, read_owners
+from palmaug.sources.labels.detect import LISTS, Asked, detect_labels
+from palmaug.sources.labels.labels_file import corrected, idle_rows
+from palmaug.sources.labels.vocabulary import is_roboflow_copy, stem_of
 from palmaug.sources.photos.decode import dark_photos, peak_of, white_for
 from palmaug.sources.photos.scan import find_photos, read_files
 from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Identity, Source, by_palm, natural
@@ -48,16 +48,16 @@ def survey(
     """List the photos, read whose they are, and leave out those that are not selected or are there twice."""
     files = find_photos(src, also=LISTS)
     lists = {path: files.pop(path) for path in list(files) if files[path].name in LISTS}
-    by_names, listed = read_owners(src, list(files), lists, Asked(input, layout, pattern, labels, need_palms))
-    reading = corrected(by_names, listed.identities)
+    by_names, listed = detect_labels(src, list(files), lists, Asked(input, layout, pattern, labels, need_palms))
+    labelling = corrected(by_names, listed.identities)
 
     with warnings.catch_warnings(action="ignore"):  # the reading threads change the filters, and cannot restore them
         contents = read_files(list(files.values()), _look, progress)
     sources, peaks = [], {}
     for path, content in zip(files, contents, strict=True):
-        source = Source(**{**structs.asdict(reading.identities.get(path, Identity())), "path": path})
-        if path in reading.left_out:
-            source = source.skipped(reading.left_out[path])
+        source = Source(**{**structs.asdict(labelling.identities.get(path, Identity())), "path": path})
+        if path in labelling.left_out:
+            source = source.skipped(labelling.left_out[path])
         if isinstance(content, OSError):
             sources.append(source.skipped(f"unreadable: {content.strerror}"))
             continue
@@ -68,8 +68,8 @@ def survey(
     sources = _named_copies(_distinct(_selected(_undisputed(sources), select)))
 
     white = white_for(list(peaks.values()))
-    notes = [*reading.notes, *listed.notes, *idle_rows(listed.identities, by_names, sources, input == "roi")]
-    return Survey(sources, list(files.values()), reading.layout, notes + dark_photos(peaks, white), white)
+    notes = [*labelling.notes, *listed.notes, *idle_rows(listed.identities, by_names, sources, input == "roi")]
+    return Survey(sources, list(files.values()), labelling.layout, notes + dark_photos(peaks, white), white)
 
 
 def nothing_usable(sources: Sequence[Source]) -> PalmaugError:
@@ -83,14 +83,14 @@ def _look(data: bytes) -> tuple[str, float | None]:
 
 def _undisputed(sources: list[Source]) -> list[Source]:
     """The same bytes under two palms: one label is wrong, and nothing tells which."""
-    claims: dict[str | None, dict[str | None, str]] = defaultdict(dict)
+    palms: dict[str | None, dict[str | None, str]] = defaultdict(dict)
     for source in sources:
         if source.ok:
-            claims[source.sha256].setdefault(source.palm, source.path)
+            palms[source.sha256].setdefault(source.palm, source.path)
     return [
         _same_bytes(source, rival, TWO_PALMS) if source.ok and rival else source
         for source in sources
-        for rival in [next((path for palm, path in claims[source.sha256].items() if palm != source.palm), None)]
+        for rival in [next((path for palm, path in palms[source.sha256].items() if palm != source.palm), None)]
     ]
 
 

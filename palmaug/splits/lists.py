@@ -8,16 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from palmaug.errors import PalmaugError, some
-from palmaug.sources.label_paths import PathIndex
+from palmaug.sources.csv_files import MAX_TABLE_BYTES, read_csv
+from palmaug.sources.labels.vocabulary import part_of
+from palmaug.sources.paths import PathIndex
 from palmaug.sources.source import Source
-from palmaug.sources.tables import MAX_TABLE_BYTES, read_csv
-from palmaug.sources.words import part_of
-from palmaug.splits.sizes import PARTS_AND_UNUSED, UNUSED, VAL
+from palmaug.splits.parts import PARTS_AND_UNUSED, UNUSED, VAL
 from palmaug.splits.split_files import Split
 from palmaug.system.files import read_text
 
 TRAILING_LABEL = re.compile(r"[\s,;][0-9]+\Z")
-SUFFIX = re.compile(r"\.[a-z]\w{1,3}\Z", re.IGNORECASE)
 
 
 class Entry(NamedTuple):
@@ -52,18 +51,14 @@ def match(entries: Sequence[Entry], sources: Sequence[Source]) -> tuple[dict[int
         raise PalmaugError("the lists name no photo")
     real = {source.path: index for index, source in enumerate(sources) if not source.synthetic}
     by_content = {source.sha256: [source.path] for source in sources if source.ok and not source.synthetic}
-    by_stem: dict[str, list[str]] = {}
-    for path in real:
-        by_stem.setdefault(SUFFIX.sub("", path), []).append(path)
-    paths, stems = PathIndex(list(real)), PathIndex(list(by_stem))
+    paths = PathIndex(list(real))
     contents = {entry.sha256 for entry in entries}
 
     named: dict[int, Entry] = {}
     unmatched = 0
     for entry in entries:
         if not (fits := by_content.get(entry.sha256)):
-            stem = SUFFIX.sub("", entry.path)
-            alike = paths.fit(entry.path).photos or [path for each in stems.fit(stem).photos for path in by_stem[each]]
+            alike = paths.fit(entry.path, any_suffix=True).photos
             # A photo that is listed by its content may since have been given this entry's name.
             fits = [path for path in alike if not (entry.sha256 and sources[real[path]].sha256 in contents)]
         if len(fits) > 1:

@@ -1,22 +1,100 @@
-"""The rules that put photos into train, val and test. Sources in, indices out; no files."""
+"""The protocols: which one suits a set's photos, and how each puts them into parts. Sources in, indices out."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from palmaug.errors import PalmaugError
+from palmaug.errors import PalmaugError, some, unknown
 from palmaug.recipe.keys import key_of
 from palmaug.recipe.split_rule import Protocol, SplitRule
 from palmaug.recipe.variants import image_keys
-from palmaug.sources.source import Source, by_palm, natural
-from palmaug.splits.captures import captures_of
-from palmaug.splits.choice import training_session
-from palmaug.splits.sizes import PAPER_TEST_SHARE, PARTS, TEST, TRAIN, UNUSED, VAL, Fold, commonest, deal, sizes
+from palmaug.sources.captures import captures_by_palm
+from palmaug.sources.sessions import session_order
+from palmaug.sources.source import Source, by_palm, natural, number
+from palmaug.splits.parts import PAPER_TEST_SHARE, PARTS, TEST, TRAIN, UNUSED, VAL, Fold, commonest, fill_parts, sizes
 
 Unit = list[int]  # the indices of photos that stay together
 Fixed = list[int | None]  # for each unit, the part that the protocol gives it, or None where the sizes decide
+
+
+def protocol_for(sources: Sequence[Source], rule: SplitRule, *, format_1: bool = False) -> Protocol:
+    """The rule's protocol, or the one that suits these photos; an error if they lack what it needs.
+
+    The default split of a set of format 1 stays as it was: by session only if every photo has one, whatever its name.
+    """
+    photos = _real(sources)
+    protocol = rule.protocol or _suited(photos, rule, format_1)
+    if not photos:  # generated palms alone, which all train
+        return protocol
+    if protocol == "subject" and (stray := next((each for each in photos if each.subject is None), None)):
+        raise PalmaugError(
+            f"the subject protocol needs each photo's subject, and that of {stray.path} is unknown; use the palm "
+            "protocol, or build with a --pattern or labels file that gives `subject`"
+        )
+    if (field := {"session": "session", "given": "part"}.get(protocol)) and not any(getattr(p, field) for p in photos):
+        raise PalmaugError(
+            f"the {protocol} protocol needs each photo's {field}, and that of {photos[0].path} is unknown; use the "
+            f"photo protocol, or build with a --pattern or labels file that gives `{field}`"
+        )
+    if protocol == "session" and rule.train_session:
+        names = sorted({source.session for source in sources if source.session}, key=natural)
+        if not any(same_session(name, rule.train_session) for name in names):
+            raise unknown("session", rule.train_session, names[:20])
+    return protocol
+
+
+def check_session_order(sources: Sequence[Source], rule: SplitRule) -> None:
+    """Under `session`, either the rule or the names must tell which of a palm's sessions trains."""
+    for sessions in _sessions_by_palm(_real(sources)).values():
+        if not rule.train_session and session_order(sessions) is None:
+            names = sorted(sessions, key=natural)
+            raise PalmaugError(
+                f"the names of the sessions {some([repr(name) for name in names])} do not tell which came first\n"
+                "say which one trains with --train-session NAME, or name them by number or as YYYY-MM-DD"
+            )
+
+
+def check_default_split(sources: Sequence[Source], rule: SplitRule, *, format_1: bool = False) -> None:
+    """Refuse, before a build, what could not be split after it."""
+    if protocol_for(sources, rule, format_1=format_1) == "session" and not format_1:
+        check_session_order(sources, rule)
+
+
+def training_session(sessions: Collection[str], rule: SplitRule, format_1: bool) -> str | None:
+    """Of one palm's sessions, the one that trains. None if it lacks the one that the rule names."""
+    if rule.train_session:
+        return next((name for name in sessions if same_session(name, rule.train_session)), None)
+    order = sorted(sessions, key=natural) if format_1 else session_order(sessions)
+    return order[0] if order else None
+
+
+def same_session(one: str, other: str) -> bool:
+    return number(one.strip().casefold()) == number(other.strip().casefold())
+
+
+def _suited(photos: Sequence[Source], rule: SplitRule, format_1: bool) -> Protocol:
+    if rule.train_session:
+        return "session"
+    if rule.train is not None or rule.test is not None:
+        return "photo"
+    if any(photo.part for photo in photos):
+        return "given"
+    revisited = any(len(sessions) > 1 for sessions in _sessions_by_palm(photos).values())
+    return "session" if revisited and (not format_1 or all(photo.session for photo in photos)) else "photo"
+
+
+def _real(sources: Sequence[Source]) -> list[Source]:
+    return [source for source in sources if source.ok and not source.synthetic]
+
+
+def _sessions_by_palm(photos: Sequence[Source]) -> dict[str | None, set[str]]:
+    sessions = defaultdict(set)
+    for photo in photos:
+        if photo.session:
+            sessions[photo.palm].add(photo.session)
+    return sessions
 
 
 @dataclass(frozen=True)
@@ -34,15 +112,15 @@ class Assignment:
     def parts(self) -> dict[int, int]:
         """By the index of the source. Generated palms train, and play no role in where real photos go."""
         if self.protocol in ("subject", "palm"):
-            dealt = self._whole_units()
+            units = self._whole_units()
         else:
-            palms = (photos for photos in by_palm(self.sources).values() if not self.sources[photos[0]].synthetic)
-            dealt = [each for photos in palms for each in self._captures(photos)]
+            palms = {palm: own for palm, own in by_palm(self.sources).items() if not self.sources[own[0]].synthetic}
+            units = [each for row in captures_by_palm(self.sources, palms).values() for each in self._captures(row)]
         generated = {index: TRAIN for index, source in enumerate(self.sources) if source.ok and source.synthetic}
-        return {index: part for unit, part in dealt for index in unit} | generated
+        return {index: part for unit, part in units for index in unit} | generated
 
     def _whole_units(self) -> list[tuple[Unit, int]]:
-        """Deal whole people or palms."""
+        """The part of each whole person or palm."""
         units = defaultdict(list)
         for index, source in enumerate(self.sources):
             if source.ok and not source.synthetic:
@@ -53,7 +131,7 @@ class Assignment:
         if self.fold:
             if len(row) < self.fold.of:
                 raise PalmaugError(f"{self.fold.of} folds need as many {self.protocol}s, and the set has {len(row)}")
-            return self._dealt(row, [TEST if self.fold.tests(k, len(row)) else None for k in range(len(row))])
+            return self._by_sizes(row, [TEST if self.fold.tests(k, len(row)) else None for k in range(len(row))])
         counts = (size for size in (self.rule.train, self.rule.val, self.rule.test) if isinstance(size, int))
         if not (self.rule.first or any(counts)):
             # Each unit's own hash decides, so that others joining the set move nobody. Among a few that may leave a
@@ -64,15 +142,14 @@ class Assignment:
             parts = [new if old is None else old for new, old in zip(drawn, kept, strict=True)]
             if self.format_1 or (TRAIN in parts and (TEST in parts or not shares[TEST])):
                 return list(zip(row, parts, strict=True))
-        return self._dealt(row, [None] * len(row))
+        return self._by_sizes(row, [None] * len(row))
 
-    def _captures(self, photos: list[int]) -> list[tuple[Unit, int]]:
-        """Deal one palm's captures."""
-        row = captures_of(self.sources, photos)
+    def _captures(self, row: list[Unit]) -> list[tuple[Unit, int]]:
+        """The part of each of one palm's captures."""
         if not self.rule.first:
             row.sort(key=lambda unit: key_of("split", self.seed, min(self._content(index) for index in unit)))
         fix = {"photo": self._by_photo, "session": self._by_session, "given": self._as_given}[self.protocol]
-        return self._dealt(row, fix(row))
+        return self._by_sizes(row, fix(row))
 
     def _by_photo(self, row: Sequence[Unit]) -> Fixed:
         if not self.fold or len(row) == 1:
@@ -102,7 +179,7 @@ class Assignment:
         stray = UNUSED if held_out else TRAIN  # a palm that the user keeps from training stays unseen
         return [stray if part is None else None if part == TRAIN else part for part in parts]
 
-    def _dealt(self, row: Sequence[Unit], fixed: Fixed) -> list[tuple[Unit, int]]:
+    def _by_sizes(self, row: Sequence[Unit], fixed: Fixed) -> list[tuple[Unit, int]]:
         """Give the units that have no fixed part one, in their order and by the rule's sizes."""
         settled = [(unit, part) for unit, part in zip(row, fixed, strict=True) if part is not None]
         free = [unit for unit, part in zip(row, fixed, strict=True) if part is None]
@@ -115,7 +192,7 @@ class Assignment:
             kept = [part if part in (TRAIN, VAL) else None for part in kept]
         else:
             counts = sizes(len(free), self.rule)
-        return settled + list(zip(free, deal(counts, kept), strict=True))
+        return settled + list(zip(free, fill_parts(counts, kept), strict=True))
 
     def _kept(self, unit: Unit) -> int | None:
         return commonest(self.sources[index].kept_part for index in unit) if self.keep else None

@@ -12,11 +12,9 @@ from palmaug.errors import PalmaugError, unknown
 from palmaug.recipe.recipes import Seed
 from palmaug.recipe.split_rule import Protocol, SplitRule
 from palmaug.sources.source import Index, Name, Sha256
-from palmaug.splits.choice import protocol_for
-from palmaug.splits.protocols import Assignment
-from palmaug.splits.sizes import PARTS_AND_UNUSED, Fold
-from palmaug.store.manifest import FORMAT, Manifest
-from palmaug.store.reading import check_format
+from palmaug.splits.parts import PARTS_AND_UNUSED, Fold
+from palmaug.splits.protocols import Assignment, protocol_for
+from palmaug.store.manifest import FORMAT, Manifest, check_format
 from palmaug.system.files import StrPath, read_json, to_json, write_atomic
 from palmaug.system.folders import sweep
 
@@ -90,7 +88,7 @@ def with_members(split: Split, manifest: Manifest, members: Mapping[int, int]) -
 def write_default_split(folder: Path, manifest: Manifest) -> None:
     path = split_path(folder, DEFAULT)
     if not path.exists():
-        whole, rule, format_1 = manifest.whole(), manifest.recipe.split, manifest.format == 1
+        whole, rule, format_1 = manifest.whole(), manifest.recipe.split, manifest.format_1
         protocol = protocol_for(whole.sources, rule, format_1=format_1)
         members = Assignment(whole.sources, protocol, rule, whole.seed, keep=True, format_1=format_1).parts()
         empty = Split(name=DEFAULT, protocol=protocol, seed=whole.seed, rule=rule, fingerprint=whole.fingerprint)

@@ -9,31 +9,35 @@ import msgspec
 from palmaug.errors import PalmaugError, some
 from palmaug.recipe.recipes import Hand
 from palmaug.sources.source import Identity, Source
-from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan
-from palmaug.store.reading import read_plan
-from palmaug.system.folders import check_empty, lock_folder, sweep
+from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan, read_plan
+from palmaug.store.resumable import differences, holds_another, left_in, resuming
+from palmaug.system.folders import sweep
+from palmaug.version import VERSION
 
-ELSEWHERE = "choose another --out (with --reuse of this one, unchanged photos keep their crops and parts), or delete it"
+ELSEWHERE = "choose another --out (with --reuse of this one, unchanged photos keep their crops and parts)"
+MARKS = (MANIFEST, PLAN)
 SECTIONS = ("select", "roi", "split", "synthetic")
-FORMAT_1_IDENTITY = ("palm", "subject", "hand", "session", "capture", "valleys")
 
 
 def earlier(out: Path, plan: Plan) -> Plan | None:
     """The manifest or plan that the same command left in `out`; None if that is empty; else an error."""
-    name, kind = (MANIFEST, Manifest) if (out / MANIFEST).exists() else (PLAN, Plan)
-    if not (out / name).exists():
-        check_empty(out)
+    if not (mark := left_in(out, MARKS)):
         return None
+    finished = mark.name == MANIFEST
     try:
-        found = read_plan(out / name, kind)
+        found = read_plan(mark, Manifest if finished else Plan)
     except PalmaugError as error:
         raise PalmaugError(f"{out} already holds something else: {error}; choose a new or empty folder") from None
-    differences = _settings_differ(found, plan) or _photos_differ(found, plan)
-    if name == PLAN and found.palmaug != plan.palmaug:  # its ROI search may have been another
-        differences.append(f"it was begun by palmaug {found.palmaug}")
-    if differences:
-        state = "a set" if name == MANIFEST else "an unfinished set"
-        raise PalmaugError(f"{out} holds {state} that differs: {'; '.join(differences)}\n{ELSEWHERE}")
+    if finished and found.format_1 and not plan.format_1:
+        raise PalmaugError(
+            f"{out} holds a set that palmaug 0.1.0 built; choose another --out, or mend it with "
+            f"`palmaug rebuild {mark} --src PHOTOS --out {out}`"
+        )
+    phrases = _settings_differ(found, plan) or _photos_differ(found, plan)
+    if not finished and found.palmaug != VERSION:  # its ROI search may have been another
+        phrases.append(f"it was begun by palmaug {found.palmaug}")
+    if phrases:
+        raise holds_another(out, "a set" if finished else "an unfinished set", phrases, ELSEWHERE)
     return found
 
 
@@ -46,20 +50,23 @@ def _settings_differ(old: Plan, new: Plan) -> list[str]:
     there, here = settings(old) | {"roi.finder": old.finder}, settings(new) | {"roi.finder": new.finder}
     if new.finder == "auto":  # it takes whichever was chosen then
         del here["roi.finder"]
-    differences = [f"{name} is {there[name]} there and {here[name]} here" for name in here if there[name] != here[name]]
+    phrases = differences(there, here)
     if old.recipe.variants != new.recipe.variants:
-        differences.append(f"its recipe ({old.recipe.name}) has other variants than this one ({new.recipe.name})")
-    return differences
+        phrases.append(f"its recipe ({old.recipe.name}) has other variants than this one ({new.recipe.name})")
+    return phrases
 
 
 def _photos_differ(old: Plan, new: Plan) -> list[str]:
-    fields = FORMAT_1_IDENTITY if old.format == 1 else Identity.__struct_fields__
+    fields = Identity.__struct_fields__
     there, here = ({source.path: source for source in plan.sources} for plan in (old, new))
     both = [(path, there[path], here[path]) for path in here if path in there]
     kinds = {
         "new photos": [path for path in here if path not in there],
         "photos that are gone": [path for path in there if path not in here],
         "changed photos": [path for path, one, other in both if one.sha256 != other.sha256],
+        "photos left out of only one": [
+            path for path, one, other in both if (one.shard is None) != (other.shard is None)
+        ],
         "photos with other labels": [path for path, one, other in both if not same_identity(one, other, fields)],
     }
     if any(source.roi_digest for source in new.sources):  # a rebuild, whose outcome is fixed
@@ -85,9 +92,7 @@ def as_own_palm(source: Source, hand: Hand) -> Source:
 
 @contextlib.contextmanager
 def lock_set(out: Path) -> Iterator[None]:
-    """Be the only writer of a set's folder. No lock file goes into a folder that holds something else."""
-    if not (out / MANIFEST).exists() and not (out / PLAN).exists():
-        check_empty(out)
-    with lock_folder(out):
+    """Be the only writer of a set's folder."""
+    with resuming(out, MARKS):
         sweep(out / "splits")
         yield

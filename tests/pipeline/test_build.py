@@ -14,7 +14,7 @@ import palmaug
 from palmaug import PalmaugError
 from palmaug.recipe.recipes import parse
 from palmaug.roi.geometry import below
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 from palmaug.synthetic.hands import draw_hand
 
 

@@ -16,7 +16,7 @@ import pytest
 
 import palmaug
 from palmaug import PalmaugError
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 
 
 @contextlib.contextmanager

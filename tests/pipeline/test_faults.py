@@ -19,7 +19,7 @@ from helpers import snapshot
 
 import palmaug
 from palmaug import PalmaugError
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 
 KILLS = int(os.environ.get("PALMAUG_TEST_KILLS", "3"))
 OPTIONS = {"shard_photos": 2, "jobs": 1}

@@ -7,7 +7,7 @@ from PIL import Image
 
 import palmaug
 from palmaug import PalmaugError
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 
 
 def test_a_renamed_copy_gives_the_same_set_without_any_search(shards, src, tmp_path, monkeypatch):
@@ -85,7 +85,7 @@ def test_missing_photos_can_be_done_without_and_the_rest_keep_their_labels_and_p
         (["seed"], 1, "variants of palm-001/01.jpg"),
         (["fingerprint"], "0" * 64, "fingerprint"),
         (["recipe", "roi", "size"], 10**6, "roi.size"),
-        (["format"], 3, "upgrade palmaug"),
+        (["format"], 99, "upgrade palmaug"),
         (["kernels"], 2, "needs kernels 2"),
     ],
 )

@@ -19,7 +19,7 @@ from palmaug import PalmaugError
 from palmaug.cli import app
 from palmaug.reports.review import pictures
 from palmaug.roi.geometry import Valleys, below, corners, valley_fault
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 from palmaug.synthetic.hands import draw_hand
 
 PALMS, PHOTOS, SIDE = 13, 5, 320

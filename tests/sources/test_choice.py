@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sources.looking import PEOPLE, THREE, column, distinct, every, look
 
 from palmaug import PalmaugError
-from palmaug.sources.choice import read_names
-from palmaug.sources.corrections import corrected
+from palmaug.sources.labels.detect import read_names
+from palmaug.sources.labels.labels_file import corrected
 from palmaug.sources.sessions import session_order
 
 HANDS = ("left", "right")

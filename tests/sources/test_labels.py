@@ -2,14 +2,13 @@ import pytest
 from sources.looking import PEOPLE, column, distinct, every, look
 
 from palmaug import PalmaugError
-from palmaug.sources.label_cells import Row
-from palmaug.sources.labels import read_labels, read_table
+from palmaug.sources.labels.labels_file import LabelsRow, read_labels, read_labels_file
 
 PATHS = ["day1/é.jpg", "day1/b.jpg", "day2/b.jpg"]
 CLEAN = "path,palm,hand,session\nday1/é.jpg,p1,left,1\nday2/b.jpg,p2,right,2\n"
 MEANT = {
-    "day1/é.jpg": Row(palm="p1", hand="left", session="1"),
-    "day2/b.jpg": Row(palm="p2", hand="right", session="2"),
+    "day1/é.jpg": LabelsRow(palm="p1", hand="left", session="1"),
+    "day2/b.jpg": LabelsRow(palm="p2", hand="right", session="2"),
 }
 
 
@@ -110,7 +109,7 @@ def test_unlisted_photos_and_rows_without_photos_are_reported(tmp_path):
 def test_added_folders_must_lead_to_the_source(tmp_path, written, photo):
     (tmp_path / "day1").mkdir()
     (tmp_path / "labels.csv").write_text(f"path,palm\n{written},p\n", "utf-8")
-    assert read_table(tmp_path / "labels.csv", ["a.jpg", "anna/b.jpg"], tmp_path / "day2").photos == [photo]
+    assert read_labels_file(tmp_path / "labels.csv", ["a.jpg", "anna/b.jpg"], tmp_path / "day2").photos == [photo]
 
 
 FOLDERS = every("{}/left/{}.jpg", PEOPLE, (1, 2))

@@ -6,7 +6,7 @@ from helpers import write_crops
 from sources.looking import THREE, column, distinct, every, look
 
 from palmaug import PalmaugError
-from palmaug.sources.layouts import LAYOUTS
+from palmaug.sources.labels.layouts import LAYOUTS
 
 
 def told(found):

@@ -13,7 +13,7 @@ from sources.looking import PEOPLE, distinct, every, look
 import palmaug
 from palmaug import PalmaugError
 from palmaug.recipe.recipes import parse
-from palmaug.sources.side_files import by_side_files
+from palmaug.sources.labels.side_files import by_side_files
 
 FIELDS = ("palm", "subject", "hand", "session", "capture", "band")
 

@@ -13,7 +13,7 @@ from PIL import Image
 import palmaug
 from palmaug import PalmaugError
 from palmaug.splits.lists import match, read_list
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 
 PATHS = [f"{palm}/{n}.png" for palm in ("=1+1", "Zoë b") for n in range(4)]
 

@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 from palmaug import PalmaugError
 from palmaug.recipe.split_rule import SplitRule
 from palmaug.sources.source import Source
-from palmaug.splits.choice import check_default_split, protocol_for
-from palmaug.splits.protocols import Assignment
-from palmaug.splits.sizes import TEST, TRAIN, UNUSED, VAL, Fold, sizes
+from palmaug.splits.parts import TEST, TRAIN, UNUSED, VAL, Fold, sizes
+from palmaug.splits.protocols import Assignment, check_default_split, protocol_for
 
 
 def sources(people, captures=8):

@@ -14,7 +14,7 @@ from palmaug import PalmaugError
 from palmaug.pipeline.verify import split_faults
 from palmaug.splits.overlap import overlap
 from palmaug.splits.split_files import read_split
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures/format-1"
 PEOPLE = [f"{n:04}/{n:04}_m_{hand}_0{k}.jpg" for n in range(1, 11) for hand in "lr" for k in (1, 2)]

@@ -4,9 +4,10 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import palmaug
-from palmaug.store.manifest import digest
+from palmaug.store.manifest import FORMAT, digest
 
 FIXTURE = Path(__file__).parents[1] / "fixtures/format-1"
 FINGERPRINT = "24e1bcddb5038f884df9758ede3d67d436b4cbd62449a86da3b8d629dcef793c"
@@ -44,9 +45,18 @@ def test_the_lazy_set_opens_and_rebuilds(tmp_path):
         assert digest(data.take(range(len(data))).images) == "b883d06781f1d1b3fb3f39e0069fef06"
 
 
-def test_the_command_that_built_the_set_remakes_a_lost_shard(tmp_path):
+def test_rebuild_remakes_a_lost_shard_and_build_says_so(tmp_path):
     out = shutil.copytree(FIXTURE / "robust", tmp_path / "set")
     before = palmaug.verify(out).fingerprint
     (out / "shard-00000.h5").unlink()
-    palmaug.build(FIXTURE / "photos", out, "robust", lazy=True, jobs=1)
+    with pytest.raises(palmaug.PalmaugError, match="palmaug rebuild"):
+        palmaug.build(FIXTURE / "photos", out, "robust", lazy=True, jobs=1)
+    palmaug.rebuild(out, FIXTURE / "photos", out, jobs=1)
     assert palmaug.verify(out).fingerprint == before
+
+
+def test_a_rebuilt_set_says_what_it_is_and_rebuilds_in_turn(tmp_path):
+    made = palmaug.rebuild(FIXTURE / "set", FIXTURE / "photos", tmp_path / "once", lazy=True, jobs=1)
+    assert (made.format, made.palmaug, made.first_format) == (FORMAT, palmaug.__version__, 1)
+    assert palmaug.rebuild(tmp_path / "once", FIXTURE / "photos", tmp_path / "twice", jobs=1) == made
+    assert palmaug.verify(tmp_path / "twice").fingerprint == FINGERPRINT

@@ -13,11 +13,10 @@ from palmaug.reports.auditing.groups import Groups
 from palmaug.reports.auditing.scores import Gallery, Rois
 from palmaug.reports.auditing.suspects import find_suspects
 from palmaug.sources.source import Source
-from palmaug.splits.sizes import PARTS
+from palmaug.splits.parts import PARTS
 from palmaug.splits.split_files import read_split, split_names
 from palmaug.store.images import rois_of
-from palmaug.store.manifest import Manifest
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath
 
 

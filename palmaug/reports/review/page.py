@@ -18,18 +18,17 @@ from palmaug.reports.auditing import examine, read_parts
 from palmaug.reports.auditing.scores import Rois
 from palmaug.reports.review import pictures
 from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners
-from palmaug.sources.label_cells import SKIPPED, Row
-from palmaug.sources.labels import Table, read_labels, read_table
+from palmaug.sources.labels.labels_file import SKIPPED, LabelsFile, LabelsRow, read_labels, read_labels_file
 from palmaug.sources.source import DUPLICATE, NOT_SELECTED, Source, by_reason
 from palmaug.splits.split_files import DEFAULT
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import read_manifest
 from palmaug.system.files import StrPath, write_atomic
 from palmaug.system.guards import SIGNATURE, check_output, check_replaceable
 
 SCRIPTS = ("edits.js", "geometry.js", "pictures.js", "editor.js", "lists.js")  # each uses only those before it
 DOUBTFUL_PHOTOS = 24  # of the least confident crops, so many are shown
 FIRST_PHOTOS = 100  # so many of one list are embedded before the next list has its turn
-NO_TABLE = Table(header=["path"], names=["path"], rows=[], lines=[], photos=[])
+NO_TABLE = LabelsFile(header=["path"], names=["path"], rows=[], lines=[], photos=[])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,7 +89,7 @@ def _content(page: Path, sources: Sequence[Source], files: Sequence[Path], round
     """All that the page's script is told, as plain values. Photos are counted as in `sources`."""
     sources = [source for source in sources if not source.synthetic]  # they come last, so no index changes
     index_of = {source.path: index for index, source in enumerate(sources)}
-    table = read_table(round.labels, list(index_of), round.src) if round.labels else NO_TABLE
+    table = read_labels_file(round.labels, list(index_of), round.src) if round.labels else NO_TABLE
     rows = read_labels(round.labels, list(index_of), round.src).identities if round.labels else {}
     splits = read_parts(round.out, read_manifest(round.out)) if round.rois and round.command == "build" else {}
     findings = examine(sources, round.rois, splits) if round.rois else []
@@ -136,7 +135,7 @@ def _content(page: Path, sources: Sequence[Source], files: Sequence[Path], round
     }
 
 
-def _photo(source: Source, row: Row | None, part: str | None, round: Round) -> dict[str, Any]:
+def _photo(source: Source, row: LabelsRow | None, part: str | None, round: Round) -> dict[str, Any]:
     """Fields that do not apply are missing, which keeps a large page small."""
     searched = round.input == "raw" and source.geometry
     fields = {
@@ -161,7 +160,7 @@ def _status(source: Source) -> str:
     return "not selected" if str(source.reason).startswith(NOT_SELECTED) else "refused"
 
 
-def _corrections(row: Row) -> dict[str, Any] | None:
+def _corrections(row: LabelsRow) -> dict[str, Any] | None:
     made = {"valleys": row.valleys, "skip": str(row.skip).startswith(SKIPPED), "palm": row.new_palm}
     return made if any(made.values()) else None
 

@@ -5,7 +5,7 @@ light changes, which does not. So copies are told by how little their coarse cel
 levels, as the root of the mean square; `benchmarks/copies.py` measures what these limits catch.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -57,12 +57,19 @@ def _copies(
     sources: Sequence[Source], thumbnails: Mapping[int, np.ndarray], load: Callable[[int], np.ndarray]
 ) -> list[list[int]]:
     """The indices of each picture that is there several times."""
-    groups = _Groups(sources)
+    from scipy.cluster.hierarchy import DisjointSet
+
+    used = [index for index, source in enumerate(sources) if source.ok]
+    groups, first = DisjointSet(used), dict[object, int]()
+    for index in used:  # some are known as copies by their names
+        groups.merge(
+            first.setdefault((sources[index].palm, sources[index].copy_of or sources[index].path), index), index
+        )
     sizes = {index: size_of(small) for index, small in thumbnails.items()}
     uses, misses = Counter(sizes.values()), Counter[int]()
     traced = set[int]()  # a resized copy has one original, the nearest; else it would link that with a similar shot
     for one, other in _near_pairs(sources, thumbnails):
-        if groups.of(one) == groups.of(other) or max(misses[one], misses[other]) >= MAX_MISSES:
+        if groups.connected(one, other) or max(misses[one], misses[other]) >= MAX_MISSES:
             continue
         resized = sizes[one] != sizes[other]
         copy = min(one, other, key=lambda index: (uses[sizes[index]], sizes[index]))  # of the rarer or smaller size
@@ -72,38 +79,12 @@ def _copies(
         if same is None or (same and sources[one].palm != sources[other].palm):  # a skip needs more proof than a join
             same = by_pixels(load(one), load(other), doubted=same is None)
         if same:
-            groups.join(one, other)
+            groups.merge(one, other)
             if resized:
                 traced.add(copy)
         else:
             misses.update((one, other))
-    return groups.of_several()
-
-
-class _Groups:
-    """The usable photos in groups of copies. It begins with those that are known as copies by their names."""
-
-    def __init__(self, sources: Sequence[Source]) -> None:
-        first: dict[object, int] = {}
-        self._parent = {
-            index: first.setdefault((source.palm, source.copy_of or source.path), index)
-            for index, source in enumerate(sources)
-            if source.ok
-        }
-
-    def of(self, index: int) -> int:
-        while (parent := self._parent[index]) != index:
-            self._parent[index], index = self._parent[parent], parent
-        return index
-
-    def join(self, one: int, other: int) -> None:
-        self._parent[self.of(other)] = self.of(one)
-
-    def of_several(self) -> list[list[int]]:
-        members = defaultdict(list)
-        for index in self._parent:
-            members[self.of(index)].append(index)
-        return [group for group in members.values() if len(group) > 1]
+    return [sorted(group) for group in groups.subsets() if len(group) > 1]
 
 
 def _near_pairs(sources: Sequence[Source], thumbnails: Mapping[int, np.ndarray]) -> list[tuple[int, int]]:

@@ -10,13 +10,11 @@ from msgspec import Meta, structs
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Seed
 from palmaug.recipe.split_rule import Protocol, SplitRule
-from palmaug.splits.choice import check_session_order, protocol_for
 from palmaug.splits.lists import Entry, as_csv, match, read_list
-from palmaug.splits.protocols import Assignment
-from palmaug.splits.sizes import TRAIN, Fold
+from palmaug.splits.parts import TRAIN, Fold
+from palmaug.splits.protocols import Assignment, check_session_order, protocol_for
 from palmaug.splits.split_files import DEFAULT, NAME, Split, read_split, split_path, with_members
-from palmaug.store.manifest import MANIFEST, Manifest
-from palmaug.store.reading import read_manifest
+from palmaug.store.manifest import MANIFEST, Manifest, read_manifest
 from palmaug.system.files import StrPath, checked, to_json, write_atomic
 from palmaug.system.folders import lock_folder
 from palmaug.system.guards import check_output
@@ -125,7 +123,7 @@ def _by_protocol(manifest: Manifest, name: str, rule: SplitRule, seed: int, fold
         check_session_order(manifest.sources, rule)
     made = []
     for fold in [Fold(number, folds) for number in range(1, folds + 1)] if folds else [None]:
-        assignment = Assignment(manifest.sources, protocol, rule, seed, fold, format_1=manifest.format == 1)
+        assignment = Assignment(manifest.sources, protocol, rule, seed, fold, format_1=manifest.format_1)
         own_name = f"{name}-{fold.number}" if fold else name
         empty = Split(name=own_name, protocol=protocol, seed=seed, rule=rule, fold=fold, fingerprint="")
         made.append(with_members(empty, manifest, {} if protocol == "paper" else assignment.parts()))

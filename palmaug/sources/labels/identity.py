@@ -1,4 +1,4 @@
-"""A reading of a folder, which says whose palm each photo shows, and the checks that every reading must pass."""
+"""A labelling, which says whose palm each photo shows, and the checks that every labelling must pass."""
 
 import unicodedata
 from collections import defaultdict
@@ -9,8 +9,8 @@ from typing import TypeVar
 from msgspec import structs
 
 from palmaug.errors import PalmaugError
+from palmaug.sources.labels.vocabulary import SESSION_WORD, hand_of, part_of, spelling
 from palmaug.sources.source import Identity, number
-from palmaug.sources.words import SESSION_WORD, hand_of, part_of, spelling
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
@@ -21,7 +21,7 @@ class NoIdentities(PalmaugError):
 
 
 @dataclass(frozen=True)
-class Reading:
+class Labelling:
     layout: str
     identities: dict[str, Identity]  # by path
     left_out: dict[str, str] = field(default_factory=dict)  # the reason, by path

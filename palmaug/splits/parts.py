@@ -48,7 +48,7 @@ def sizes(count: int, rule: SplitRule, val_share: float = VAL_SHARE, test_share:
     return [train, rest, test, 0] if rule.val is None else [train, val, test, rest]
 
 
-def deal(counts: Sequence[int], kept: Sequence[int | None]) -> list[int]:
+def fill_parts(counts: Sequence[int], kept: Sequence[int | None]) -> list[int]:
     """The part of each unit in a row: the one that it keeps, or else the first that is still short of its count."""
     taken = Counter(kept)
     free = (part for part, count in enumerate(counts) for _ in range(count - taken[part]))

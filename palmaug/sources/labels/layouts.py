@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Input
-from palmaug.sources.patterns import Fields, Layout
+from palmaug.sources.labels.patterns import LEFT_OUT, Fields, Layout
 from palmaug.sources.source import NOT_SELECTED
 
 CROPPED = re.compile(r"(?<![a-z])(segmented|rois?|crops?|cropped)(?![a-z])", re.IGNORECASE)
 TONGJI_PHOTOS_A_PALM, CASIA_MS_CAPTURES_A_SESSION = 10, 3
 PUT_NAME = "<kind:[pw]>_o<subject:#+>_<hand:[lr]>_s<session:#>_nr<capture:#+>"
-LEFT_OUT = "left_out"  # a field that holds the reason why a database's picture is of no use
 
 
 def _first_or_second(fields: Fields) -> Fields:

@@ -1,4 +1,4 @@
-"""Where the names allow several readings: each as a pattern that is ready to be passed."""
+"""Where the names allow several labellings: each as a pattern that is ready to be passed."""
 
 import itertools
 import re
@@ -7,14 +7,21 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from palmaug.errors import PalmaugError, counted
-from palmaug.sources.fitting import by_pattern
-from palmaug.sources.names import folders_of, shared_depth, stem_of
-from palmaug.sources.reading import Reading, settled
+from palmaug.sources.labels.identity import Labelling, settled
+from palmaug.sources.labels.patterns import by_pattern
+from palmaug.sources.labels.vocabulary import (
+    FILLER,
+    HAND_WORD,
+    OCCASION_WORD,
+    field_of,
+    folders_of,
+    shared_depth,
+    stem_of,
+)
 from palmaug.sources.sessions import session_order
-from palmaug.sources.words import FILLER, HAND_WORD, OCCASION_WORD, field_of
 
 MAX_OFFERS = 6
-PHOTOS_A_PALM = 2  # a reading with fewer on average has taken a photo's number for its palm
+PHOTOS_A_PALM = 2  # a labelling with fewer on average has taken a photo's number for its palm
 SEPARATORS = " _-()"
 CUTS = re.compile(rf"({HAND_WORD.pattern}|{OCCASION_WORD.pattern}|[ _()-]+)", re.IGNORECASE)
 
@@ -32,26 +39,26 @@ def offers(paths: Sequence[str], top: str) -> list[str]:
     lines = []
     for pattern in dict.fromkeys(_patterns(_slots(paths))):
         try:
-            reading = by_pattern(pattern, paths, top)
-            palms = {each.palm for each in settled(reading.identities).values()}
+            labelling = by_pattern(pattern, paths, top)
+            palms = {each.palm for each in settled(labelling.identities).values()}
         except PalmaugError:
             continue
-        if "/" in pattern or len(reading.identities) >= PHOTOS_A_PALM * len(palms):
-            lines.append(offer(f"--pattern '{pattern}'", reading))
+        if "/" in pattern or len(labelling.identities) >= PHOTOS_A_PALM * len(palms):
+            lines.append(offer(f"--pattern '{pattern}'", labelling))
         if len(lines) == MAX_OFFERS:
             break
     return lines
 
 
-def offer(option: str, reading: Reading) -> str:
+def offer(option: str, labelling: Labelling) -> str:
     """An option, and what it would give."""
-    identities = reading.identities.values()
+    identities = labelling.identities.values()
     people, sessions = ({getattr(each, name) for each in identities} - {None} for name in ("subject", "session"))
     counts = [
         counted(len({(each.palm, each.hand) for each in identities}), "palm"),
         f"{len(people):,} {'person' if len(people) == 1 else 'people'}" if people else "people unknown",
         *([counted(len(sessions), "session")] if sessions else []),
-        *([f"{counted(len(reading.left_out), 'photo')} left out"] if reading.left_out else []),
+        *([f"{counted(len(labelling.left_out), 'photo')} left out"] if labelling.left_out else []),
     ]
     return f"  {option}    {', '.join(counts)}"
 

@@ -1,7 +1,8 @@
-"""The words by which people name hands, sessions, bands and parts in their folders and files."""
+"""The words by which people name hands, sessions, bands and parts, and the pieces of a path where they stand."""
 
 import re
 import unicodedata
+from collections.abc import Iterable, Sequence
 
 from palmaug.recipe.recipes import Hand
 from palmaug.sources.source import Part
@@ -36,6 +37,10 @@ PART_WORD = re.compile(rf"(?<!{_LETTER}){PART}(?!{_LETTER})", re.IGNORECASE)
 SESSION_WORD = re.compile(r"session[ _-]?([0-9]+)", re.IGNORECASE)
 OCCASION_WORD = re.compile(rf"(?<!{_LETTER})(?:{_OCCASIONS})(?!{_LETTER})", re.IGNORECASE)  # when or how, never who
 FILLER = re.compile(rf"(?:(?:{'|'.join(PARTS)}|session|set|part)[ _-]?\d*|{_THINGS})(?:[ _-]?(?:set|{_THINGS}))?", re.I)
+
+ROBOFLOW = re.compile(r"(?:_(?:jpe?g|png|bmp|tiff?|webp|heic))?\.rf\.[0-9a-z]{6,}$", re.IGNORECASE)
+
+Folders = tuple[str, ...]
 
 
 def hand_of(name: str) -> Hand | None:
@@ -77,3 +82,34 @@ def spelling(name: str) -> str:
     """The same for names that differ only in letter case, Unicode form, spaces, dashes or leading zeros."""
     plain = re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
     return re.sub(r"(?<![0-9])0+(?=[0-9])", "", plain)
+
+
+def folders_of(path: str) -> Folders:
+    return tuple(path.split("/")[:-1])
+
+
+def stem_of(path: str) -> str:
+    """The file's name without its suffix, and without what Roboflow adds to the name of each copy."""
+    return ROBOFLOW.sub("", path.rpartition("/")[2].rpartition(".")[0])
+
+
+def is_roboflow_copy(path: str) -> bool:
+    return bool(ROBOFLOW.search(path.rpartition(".")[0]))
+
+
+def shared_depth(folders: Iterable[Folders]) -> int:
+    """How many of the outer folders are the same for all. These only wrap the photos, and tell nothing."""
+    levels = [set(names) for names in zip(*set(folders), strict=False)]
+    return next((depth for depth, names in enumerate(levels) if len(names) > 1), len(levels))
+
+
+def told_by(folders: Sequence[str]) -> dict[str, str]:
+    """The hand, part, session and band that folders tell by known words. The innermost of a kind wins."""
+    return {field: name for name in folders if (field := field_of(name))}
+
+
+def held_out_gallery(folders: Iterable[Folders]) -> set[str]:
+    """A gallery is what a model learns from, unless a `train` folder stands beside it: then it belongs to the test."""
+    names = {name for each in folders for name in each if part_of(name) == "train"}
+    galleries = {name for name in names if not name.lower().startswith("train")}
+    return galleries if names - galleries else set()

@@ -6,10 +6,9 @@ from pathlib import Path
 
 from msgspec import Raw, Struct
 
-from palmaug.sources.names import told_by
-from palmaug.sources.reading import Reading, first_clash
+from palmaug.sources.labels.identity import Labelling, first_clash
+from palmaug.sources.labels.vocabulary import part_of, told_by
 from palmaug.sources.source import Identity, Source
-from palmaug.sources.words import part_of
 from palmaug.system.files import read_json
 
 ROIS, EXPORT = "rois.json", "export.json"
@@ -27,7 +26,7 @@ class _Export(Struct):
     files: dict[str, Source]
 
 
-def by_side_files(lists: Mapping[str, Path], paths: Sequence[str]) -> Reading | None:
+def by_side_files(lists: Mapping[str, Path], paths: Sequence[str]) -> Labelling | None:
     """The identities that the lists give, if they tell the palms of most of the photos."""
     identities: dict[str, Source] = {}
     homes = set()
@@ -45,7 +44,7 @@ def by_side_files(lists: Mapping[str, Path], paths: Sequence[str]) -> Reading | 
     left_out = {path: reason for path in paths if path not in identities}
     left_out |= {path: GENERATED for path, each in identities.items() if each.synthetic}
     real: dict[str, Identity] = {path: each for path, each in identities.items() if not each.synthetic}
-    return Reading(name, real, left_out)
+    return Labelling(name, real, left_out)
 
 
 def _read_list(file: Path, folder: str, paths: Sequence[str]) -> dict[str, Source]:

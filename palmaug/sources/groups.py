@@ -1,0 +1,32 @@
+"""Joining things into groups, where a chain of links is enough."""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def connected(count: int, one: ArrayLike, other: ArrayLike) -> np.ndarray:
+    """The group of each of `count` things, where each `one` is linked to its `other`.
+
+    Groups count from 0, in the order of their first members.
+    """
+    one, other = np.asarray(one, np.int32), np.asarray(other, np.int32)
+    if (one == other).all():  # spares the loading of SciPy
+        return np.arange(count)
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(one), bool), (one, other)), (count, count))
+    return csgraph.connected_components(links, directed=False)[1]
+
+
+def sharing(marks: Sequence[Iterable[Hashable]]) -> np.ndarray:
+    """The group of each thing, where things that have a mark in common are linked."""
+    first: dict[Hashable, int] = {}
+    links = [(thing, first.setdefault(mark, thing)) for thing, own in enumerate(marks) for mark in own]
+    return connected(len(marks), *np.reshape(links, (-1, 2)).T)
+
+
+def members(groups: np.ndarray) -> list[np.ndarray]:
+    """The indices at which each of the numbers 0, 1, 2 and so on stands."""
+    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups)))[:-1]
