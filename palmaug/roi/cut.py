@@ -6,11 +6,12 @@ import math
 import numpy as np
 from numpy import int32, uint32
 
-from palmaug.roi.geometry import UNIT, Geometry
+from palmaug.roi.geometry import DEPTH_UNIT, UNIT, Geometry
 from palmaug.system.jit import inlined, kernel
 
 RED, GREEN, BLUE = 19595, 38470, 7471  # ITU-R BT.601 luma, in 1/65536
 MAX_SAMPLES = 2048  # along a side; past it samples lie over a pixel apart, which bounds the time for any geometry
+DENSE_TAPS = 4  # past this many, a rectified ROI takes every other pixel: a bilinear sample reaches two
 BITS = 24  # fractional bits of a sample's position
 LUMA = -1  # in place of a colour plane's number
 
@@ -20,20 +21,27 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
 
     A pixel is the mean of bilinear samples spread evenly over its area. Beyond the photo its edge repeats.
     """
-    x, y, ax, ay, bx, by = geometry
+    x, y, ax, ay, bx, by, *depths = geometry
     longest = math.isqrt(max(ax * ax + ay * ay, bx * bx + by * by))
-    taps = min(max(1, -(-longest // (UNIT * size))), max(1, MAX_SAMPLES // size))
-    scale = (1 << BITS) // UNIT
-    ax, ay, bx, by = (edge * scale // (size * taps) for edge in (ax, ay, bx, by))
-    half = 1 << (BITS - 9)  # rounds positions to the 8 bits that weigh the neighbours
-    x = x * scale + (ax + bx) // 2 + half - margin * taps * (ax + bx)
-    y = y * scale + (ay + by) // 2 + half - margin * taps * (ay + by)
+    taps = min(max(1, -(-longest // (UNIT * size))), max(1, MAX_SAMPLES // size))  # samples along a pixel's side
+    if depths:
+        taps = max(min(taps, DENSE_TAPS), -(-taps // 2))
+        p, q = depths
+        ax, ay, bx, by = (DEPTH_UNIT + p) * ax, (DEPTH_UNIT + p) * ay, (DEPTH_UNIT + q) * bx, (DEPTH_UNIT + q) * by
+        perspective = p, q, 2 * size * taps * DEPTH_UNIT, 1 - 2 * margin * taps
+    else:
+        scale = (1 << BITS) // UNIT
+        ax, ay, bx, by = (edge * scale // (size * taps) for edge in (ax, ay, bx, by))
+        half = 1 << (BITS - 9)  # rounds positions to the 8 bits that weigh the neighbours
+        x = x * scale + (ax + bx) // 2 + half - margin * taps * (ax + bx)
+        y = y * scale + (ay + by) // 2 + half - margin * taps * (ay + by)
+        perspective = 0, 0, 0, 0
     pixels = np.ascontiguousarray(photo).reshape(*photo.shape[:2], -1)
     pixels.flags.writeable = False  # one compiled signature, whoever owns the pixels
 
     def plane(number: int) -> np.ndarray:
         picture = np.empty((size + 2 * margin,) * 2, np.uint8)
-        _sample(pixels, number, (x, y, ax, ay, bx, by), taps, picture)
+        _sample(pixels, number, (x, y, ax, ay, bx, by), perspective, taps, picture)
         return picture
 
     if photo.ndim == 2:
@@ -42,18 +50,27 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
 
 
 @kernel
-def _sample(pixels: np.ndarray, plane: int, grid: tuple[int, ...], taps: int, picture: np.ndarray) -> None:
+def _sample(
+    pixels: np.ndarray, plane: int, grid: tuple[int, ...], perspective: tuple[int, ...], taps: int, picture: np.ndarray
+) -> None:
     """Works a line of samples at a time, in three passes, of which only the middle one cannot be vectorised."""
     (height, width, depth), flat = pixels.shape, pixels.reshape(-1)
     x, y, ax, ay, bx, by = grid
+    p, q, distance, first = perspective  # no distance: a parallelogram. `first` is the first sample, in half steps
     count, weight = len(picture) * taps, taps * taps << 16
     across, down, cells = np.empty(count, int32), np.empty(count, int32), np.empty(count, uint32)
     sums = np.empty(count, uint32)  # of at most 128 samples, each below 2²⁴
     for row in range(len(picture)):
         sums[:] = 0
         for line in range(row * taps, (row + 1) * taps):
-            _positions(x + line * bx, ax, width, across)
-            _positions(y + line * by, ay, height, down)
+            if distance:
+                v = first + 2 * line
+                depths = distance + first * p + v * q, 2 * p
+                _projected(x, (first * ax + v * bx, 2 * ax), depths, width, across)
+                _projected(y, (first * ay + v * by, 2 * ay), depths, height, down)
+            else:
+                _positions(x + line * bx, ax, width, across)
+                _positions(y + line * by, ay, height, down)
             for k in range(count):
                 cells[k] = uint32(uint32(_cell(down[k], height) * int32(width)) + _cell(across[k], width))
             _neighbours(flat, plane, depth, depth * (width > 1), depth * width * (height > 1), cells)
@@ -82,6 +99,20 @@ def _positions(start: int, step: int, pixels: int, positions: np.ndarray) -> Non
     else:
         for k in range(len(positions)):
             positions[k] = min(max(start + k * step, 0), last) >> (BITS - 8)
+
+
+@kernel
+def _projected(
+    corner: int, spans: tuple[int, int], depths: tuple[int, int], pixels: int, positions: np.ndarray
+) -> None:
+    """The same in perspective: `corner + span // depth`. Each of the two is given by its start and its step.
+
+    For integers below 2⁵³ a floating-point division, rounded down, is exactly their quotient, and it is vectorised.
+    """
+    last = (pixels - 1) * UNIT
+    for k in range(len(positions)):
+        quotient = np.floor((spans[0] + k * spans[1]) / max(depths[0] + k * depths[1], 1))
+        positions[k] = int32(min(max(corner + quotient, 0.0), last))
 
 
 @inlined

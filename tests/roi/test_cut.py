@@ -1,3 +1,6 @@
+import math
+from fractions import Fraction
+
 import cv2
 import numpy as np
 import pytest
@@ -5,7 +8,15 @@ from helpers import texture
 from scipy import ndimage
 
 from palmaug.roi.cut import cut
-from palmaug.roi.geometry import UNIT, Valleys, below, corners, whole
+from palmaug.roi.geometry import DEPTH_UNIT, UNIT, Valleys, below, corners, mirrored, whole
+
+QUADRILATERAL = np.float32([(80.3, 60.7), (215.1, 40.2), (250.6, 230.4), (70.9, 190.8)])
+SQUARE = np.float32([(-0.6, 0.2), (0.6, 0.2), (0.6, 1.4), (-0.6, 1.4)])  # the default ROI, in valley distances
+
+
+def rectified(scale=1):
+    plane = cv2.getPerspectiveTransform(SQUARE, QUADRILATERAL * scale)
+    return below(Valleys((0, 0), (0, 0), plane=plane), 0.2, 1.2), plane
 
 
 def test_the_square_lies_below_the_valleys():
@@ -48,3 +59,44 @@ def test_colour_turns_grey_by_luma():
 def test_a_geometry_far_outside_gives_the_nearest_corner(sign):
     photo, far = texture(20), sign << 30
     assert np.all(cut(photo, (far, far, far, 0, 0, far), 16) == photo[min(-sign, 0), min(-sign, 0)])
+
+
+def test_a_rectified_roi_is_the_square_on_the_palms_plane():
+    assert np.array(corners(rectified()[0])) == pytest.approx(QUADRILATERAL, abs=0.01)
+
+
+@pytest.mark.parametrize("scale", [1, 3], ids=["every pixel", "every other pixel"])
+def test_a_rectified_roi_and_its_surroundings_against_dense_sampling(scale):
+    photo, (geometry, plane) = cv2.GaussianBlur(texture(320 * scale), (0, 0), 1.5), rectified(scale)
+    v, u = (np.indices((48 * 16,) * 2) + 0.5) / (32 * 16) - 0.25
+    x, y = cv2.perspectiveTransform(np.dstack([1.2 * u - 0.6, 1.2 * v + 0.2]), plane).transpose(2, 0, 1)
+    dense = ndimage.map_coordinates(photo.astype(float), [y, x], order=1, mode="nearest")
+    surrounded = cut(photo, geometry, 32, 8)
+    assert np.abs(surrounded - dense.reshape(48, 16, 48, 16).mean(axis=(1, 3))).max() < 1.5
+    assert np.array_equal(surrounded[8:-8, 8:-8], cut(photo, geometry, 32))
+
+
+def test_a_rectified_roi_has_the_bytes_that_exact_arithmetic_gives():
+    photo, geometry = texture(40), (2100, 1900, 3001, -503, 410, 3777, -9001, 15003)  # small: one sample a pixel
+    x, y, ax, ay, bx, by = geometry[:6]
+    p, q = (Fraction(depth, DEPTH_UNIT) for depth in geometry[6:])
+    for (row, column), level in np.ndenumerate(cut(photo, geometry, 16)):
+        u, v = Fraction(2 * column + 1, 32), Fraction(2 * row + 1, 32)
+        (left, fx), (top, fy) = (
+            divmod(math.floor(corner + (u * (1 + p) * a + v * (1 + q) * b) / (1 + p * u + q * v)), UNIT)
+            for corner, a, b in ((x, ax, bx), (y, ay, by))
+        )
+        total = np.array([UNIT - fy, fy]) @ photo[top : top + 2, left : left + 2] @ np.array([UNIT - fx, fx])
+        assert level == (total + UNIT**2 // 2) // UNIT**2
+
+
+@pytest.mark.parametrize("geometry", [rectified()[0], below(Valleys((90.3, 80.7), (200.1, 40.2)), 0.2, 1.2)])
+def test_a_mirrored_geometry_gives_the_mirror_image(geometry):
+    photo = cv2.GaussianBlur(texture(300), (0, 0), 1.5)
+    assert np.abs(cut(photo, mirrored(geometry), 32).astype(int) - cut(photo, geometry, 32)[:, ::-1]).max() <= 1
+
+
+@pytest.mark.parametrize("depth", [-(1 << 30), -DEPTH_UNIT, 1 << 30])
+def test_a_geometry_behind_the_camera_reads_only_the_photo(depth):
+    photo = np.full((20, 30), 7, np.uint8)
+    assert np.all(cut(photo, (0, 0, 1 << 30, 0, 0, -(1 << 30), depth, depth), 16, 4) == 7)
