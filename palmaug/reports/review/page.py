@@ -1,9 +1,11 @@
 """Writing the review page: its markup, style, scripts and content in one file."""
 
+import contextlib
 import itertools
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import resources
@@ -18,16 +20,27 @@ from palmaug.reports.auditing import examine, read_parts
 from palmaug.reports.auditing.scores import Rois
 from palmaug.reports.review import pictures
 from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners
-from palmaug.sources.labels.labels_file import SKIPPED, LabelsFile, LabelsRow, read_labels, read_labels_file
-from palmaug.sources.source import DUPLICATE, NOT_SELECTED, Source, by_reason
+from palmaug.sources.labels.labels_file import (
+    BLANKS,
+    NO_VALUE,
+    SKIPPED,
+    LabelsFile,
+    LabelsRow,
+    read_labels,
+    read_labels_file,
+)
+from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Source, by_reason
 from palmaug.splits.split_files import DEFAULT
-from palmaug.store.manifest import read_manifest
+from palmaug.store.manifest import MANIFEST, read_manifest
 from palmaug.system.files import StrPath, write_atomic
 from palmaug.system.guards import SIGNATURE, check_output, check_replaceable
 
-SCRIPTS = ("edits.js", "geometry.js", "pictures.js", "editor.js", "lists.js")  # each uses only those before it
+# Each script uses only those before it.
+SCRIPTS = ("edits.js", "labels.js", "command.js", "geometry.js", "pictures.js", "editor.js", "lists.js")
 DOUBTFUL_PHOTOS = 24  # of the least confident crops, so many are shown
 FIRST_PHOTOS = 100  # so many of one list are embedded before the next list has its turn
+DIGEST_DIGITS = 16  # of a photo's SHA-256, by which the page knows it
+BEYOND_VALLEYS = (TWO_PALMS, DUPLICATE, "unknown hand")  # kinds of refusal that no crop can mend
 NO_TABLE = LabelsFile(header=["path"], names=["path"], rows=[], lines=[], photos=[])
 
 
@@ -45,23 +58,6 @@ class Round:
     rois: Rois | None  # None if the run stopped early
     white: float | None = None  # the value that deep files hold for white
     notes: Sequence[str] = ()  # what the run told the user
-
-    def next_command(self, page: Path) -> list[str]:
-        """The words of the command that applies the page's corrections, up to the name of the labels file."""
-        out = self.out.absolute()
-        words = ["palmaug", self.command, "--src", self.src.absolute(), *self.options]
-        words += ["--out", _next_folder(out) if self.rois else out]
-        if self.rois and self.command == "build":
-            words += ["--reuse", out]
-        return [*map(str, words), "--review", str(page.absolute()), "--labels"]
-
-
-def _next_folder(out: Path) -> Path:
-    """`set` is followed by `set-round2`, and that by `set-round3`."""
-    match = re.fullmatch(r"(.*)-round([0-9]+)", out.name)
-    name, done = (match[1], int(match[2])) if match else (out.name, 1)
-    folders = (out.with_name(f"{name}-round{number}") for number in itertools.count(done + 1))
-    return next(folder for folder in folders if not os.path.lexists(folder))
 
 
 def check_review(page: StrPath | None, src: Path, out: Path | None = None) -> None:
@@ -108,31 +104,61 @@ def _content(page: Path, sources: Sequence[Source], files: Sequence[Path], round
 
     links = pictures.photo_links(files, round.src)
     previews = pictures.previews(sources, files, flagged, links, round.white)
-    for key, values in (("link", links), ("preview", previews), ("tile", {k: tile for tile, k in enumerate(cropped)})):
+    for key, values in (("file", links), ("preview", previews), ("tile", {k: tile for tile, k in enumerate(cropped)})):
         for index, value in values.items():
             photos[index][key] = value
     return {
         "out": str(round.out.absolute()),
         "name": round.out.absolute().name,
-        "src": str(round.src.absolute()),
         "labels": round.labels and str(round.labels.absolute()),
         "stopped": round.rois is None,
         "notes": list(round.notes),
         "input": round.input,
         "roi": msgspec.to_builtins(round.roi),
         "minValleys": {"pixels": MIN_VALLEY_PIXELS, "share": MIN_VALLEY_SHARE},
-        "command": round.next_command(page),
+        "blanks": BLANKS,
+        "noValue": NO_VALUE.pattern,
+        **_next_command(page, files[0], round),
         "home": str(Path.home()),
-        "downloads": str(Path.home() / "Downloads"),
         "table": msgspec.to_builtins(table),
         "photos": photos,
         "refused": refused,
         "doubtful": doubtful,
         "findings": msgspec.to_builtins(findings),
-        "folderLinks": pictures.folder_links(page, round.src),
         "sheetSide": pictures.SHEET_SIDE,
         "sheets": pictures.crop_sheets(round.rois, cropped, round.roi.size) if round.rois else [],
     }
+
+
+def _next_command(page: Path, photo: Path, round: Round) -> dict[str, Any]:
+    """The command that applies the page's edits: its words that are no paths, and its paths by option."""
+    words, out = ["palmaug", round.command, *round.options], round.out.absolute()
+    places = {"src": _place(round.src, page, inside=photo.relative_to(round.src.resolve()))}
+    at = words.index("--recipe")
+    if (recipe := Path(words[at + 1])).is_absolute():
+        places["recipe"] = _place(recipe, page)
+        del words[at : at + 2]
+    if round.rois and round.command == "build":
+        places["reuse"] = _place(out, page, inside=Path(MANIFEST))
+    places |= {"out": _place(_next_folder(out) if round.rois else out, page), "review": _place(page, page)}
+    return {"command": words, "places": places}
+
+
+def _place(path: Path, page: Path, inside: Path | None = None) -> dict[str, str | None]:
+    """A path, its address in full and as seen from the page, and a file `inside` by which a folder is known."""
+    link = None
+    with contextlib.suppress(ValueError):  # on Windows, they may lie on two drives
+        link = pictures.address(Path(os.path.relpath(path.resolve(), page.resolve().parent)))
+    file = f"/{pictures.address(inside)}" if inside else ""
+    return {"path": str(path.absolute()), "url": path.resolve().as_uri(), "link": link, "inside": file}
+
+
+def _next_folder(out: Path) -> Path:
+    """`set` is followed by `set-round2`, and that by `set-round3`."""
+    match = re.fullmatch(r"(.*)-round([0-9]+)", out.name)
+    name, done = (match[1], int(match[2])) if match else (out.name, 1)
+    folders = (out.with_name(f"{name}-round{number}") for number in itertools.count(done + 1))
+    return next(folder for folder in folders if not os.path.lexists(folder))
 
 
 def _photo(source: Source, row: LabelsRow | None, part: str | None, round: Round) -> dict[str, Any]:
@@ -140,14 +166,16 @@ def _photo(source: Source, row: LabelsRow | None, part: str | None, round: Round
     searched = round.input == "raw" and source.geometry
     fields = {
         "path": source.path,
+        "digest": (source.sha256 or "")[:DIGEST_DIGITS],
         "palm": source.palm,
         "status": _status(source),
         "reason": source.reason,
+        "beyondValleys": str(source.reason).startswith(BEYOND_VALLEYS) or None,
         "part": part,
         "confidence": source.confidence if searched and not source.valleys else None,
         "square": [_rounded(corner) for corner in corners(source.geometry)] if searched and source.geometry else None,
         "mirrored": (round.roi.mirror and (source.hand or source.seen_hand) == round.roi.mirror) or None,
-        "earlier": _corrections(row) if row else None,
+        "earlier": _corrections(source, row and row.new_palm),
     }
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -160,8 +188,15 @@ def _status(source: Source) -> str:
     return "not selected" if str(source.reason).startswith(NOT_SELECTED) else "refused"
 
 
-def _corrections(row: LabelsRow) -> dict[str, Any] | None:
-    made = {"valleys": row.valleys, "skip": str(row.skip).startswith(SKIPPED), "palm": row.new_palm}
+def _corrections(source: Source, new_palm: str | None) -> dict[str, Any] | None:
+    """Those that the set holds, whatever else the labels file asks for."""
+    palm = unicodedata.normalize("NFC", source.palm or "")
+    moved = new_palm and palm in (new_palm, f"{new_palm}_left", f"{new_palm}_right")  # a build parts two hands
+    made = {
+        "valleys": source.valleys and {"points": source.valleys, "ordered": source.ordered},
+        "skip": _status(source) == "left out",
+        "palm": new_palm if moved else None,
+    }
     return made if any(made.values()) else None
 
 

@@ -6,7 +6,7 @@ import io
 import math
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
@@ -27,6 +27,7 @@ PREVIEW_SIDE = 640  # pixels
 MAX_PREVIEWS, MAX_PREVIEW_FILE_BYTES = 300, 80 << 20  # the bytes bound the time to decode
 PREVIEW_THREADS = 4
 QUALITY = 80
+QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
 
 
 def crop_sheets(rois: Rois, indices: list[int], size: int) -> list[str]:
@@ -45,7 +46,7 @@ def previews(
     sources: Sequence[Source],
     files: Sequence[Path],
     flagged: Sequence[int],
-    links: Mapping[int, str],
+    links: Container[int],
     white: float | None,
 ) -> dict[int, dict[str, object]]:
     """Small copies of as many photos as the page has room for, by index: first the flagged, then those with no link."""
@@ -62,38 +63,35 @@ def previews(
         return {index: preview for index, preview in zip(chosen, made, strict=True) if preview}
 
 
-def photo_links(files: Sequence[Path], src: Path) -> dict[int, str]:
-    """The addresses, inside the source folder, of the photos that a browser shows as palmaug reads them."""
-    root = src.resolve()
-    return {k: _address(file.relative_to(root)) for k, file in enumerate(files) if _browsers_show(file)}
-
-
-def folder_links(page: Path, src: Path) -> list[str]:
-    """The source folder's address: as seen from the page, which holds when both are moved, and in full."""
-    links = [src.resolve().as_uri() + "/"]
-    with contextlib.suppress(ValueError):  # on Windows, they may lie on two drives
-        links.insert(0, _address(Path(os.path.relpath(src.resolve(), page.resolve().parent))) + "/")
+def photo_links(files: Sequence[Path], src: Path) -> dict[int, dict[str, object]]:
+    """Of each photo that a browser shows as palmaug reads it: its address in the source folder, and its sizes."""
+    root, links = src.resolve(), {}
+    for index, file in enumerate(files):
+        if size := _size_in_a_browser(file):
+            width, height = size
+            link = address(file.relative_to(root))
+            links[index] = {"link": link, "width": width, "height": height, "bytes": file.stat().st_size}
     return links
 
 
-def _address(path: Path) -> str:
+def address(path: Path) -> str:
     return quote(os.fsencode(path.as_posix()))
 
 
-def _browsers_show(file: Path) -> bool:
+def _size_in_a_browser(file: Path) -> tuple[int, int] | None:
     """All browsers turn a JPEG as its EXIF asks. They differ on other turned files, and show deep ones too dark."""
     try:
         with (
             warnings.catch_warnings(action="ignore"),
             Image.open(file, formats=("JPEG", "PNG", "BMP", "WEBP", "GIF")) as image,
         ):
+            orientation = image.getexif().get(ExifTags.Base.Orientation, 1) if "exif" in image.info else 1
             if image.format in ("JPEG", "MPO"):
-                return True
-            turned = "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1
+                return image.size[::-1] if orientation in QUARTER_TURNS else image.size
             deep = ";16" in str(image.tile)  # the raw mode tells it, also of RGB files that Pillow reduces to 8 bits
-            return not turned and not deep
+            return image.size if orientation == 1 and not deep else None
     except Exception:  # Pillow raises many kinds for a damaged file
-        return False
+        return None
 
 
 def _preview(source: Source, file: Path, white: float | None) -> dict[str, object] | None:

@@ -8,17 +8,18 @@ const MAX_SIBLINGS = 24;
 const byId = (id) => document.getElementById(id);
 const dialog = byId("editor");
 const stage = byId("photo");
-const hasPalms = page.photos.some((photo) => photo.palm);
+const hasPalms = setPalms.size > 0;
 
 const editor = {
   queue: [], // the photos that the arrows step through
   photo: null,
   picture: undefined, // undefined while it loads, and null if it cannot be shown
-  embedded: null, // the picture whose pixels a script may read, if any
+  embedded: null, // the picture that was loaded first, which is the one whose pixels may be readable
   view: null, // from the photo's pixels to the canvas's
   first: null, // the point of a first click
   draft: null, // valleys that follow the pointer
   press: null,
+  clicked: false, // the last press was no drag
   fault: null,
 };
 
@@ -48,6 +49,7 @@ function step(by) {
 function whyNoValleys(photo) {
   if (page.input === "roi") return "This picture is a crop already, so it has no valleys to correct.";
   if (photo.status === "not selected") return "The build's options leave this photo out.";
+  if (photo.beyondValleys) return `Valleys would change nothing, since this photo is refused as ${photo.reason}`;
   return hasPalms && !palmOf(photo) ? "Move this photo to a palm first." : null;
 }
 
@@ -68,14 +70,36 @@ function showEditor() {
   byId("clear").disabled = !Object.values(correctionsOf(photo)).some(Boolean);
   byId("move").hidden = !hasPalms;
   byId("missing").hidden = picture !== null;
-  byId("locate").hidden = !photo.link;
-  byId("missing-why").textContent = photo.link
-    ? `This photo is not embedded in the page, and is not found under ${page.src}.`
-    : "Browsers cannot show this file. Unless it is damaged, leave it out for now, and the next page will embed it.";
+  byId("locate").hidden = !photo.file;
+  byId("missing-why").textContent = picture === null ? whyMissing(photo) : "";
+  showTarget();
   const others = page.photos.filter((other) => other !== photo && palmOf(photo) && palmOf(other) === palmOf(photo));
   byId("siblings-title").textContent = others.length ? `Other photos of ${palmOf(photo)}` : "";
   byId("siblings").replaceChildren(...others.slice(0, MAX_SIBLINGS).map((other) => photoButton(other, "tile")));
   drawStage();
+}
+
+function whyMissing(photo) {
+  if (!photo.file)
+    return "Browsers cannot show this file. Unless it is damaged, leave it out for now, and the next page will embed it.";
+  if (!chosenFiles.length) return `This photo is not embedded in the page, and is not found under ${MAKER.src.path}.`;
+  const [namesake] = namesakes(photo);
+  if (!namesake) return "This photo is not in the folder that you chose.";
+  return `This photo is not in the folder that you chose: ${namesake.webkitRelativePath} is another picture.`;
+}
+
+/** Says which palm the typed name means before the photo is moved there. */
+function showTarget() {
+  const typed = byId("palm").value.trim();
+  const palm = palmMeant(typed);
+  const fault = typed && palmFault(palm);
+  const known = allPalms().includes(palm);
+  const meaning = known
+    ? palm !== typed && `That is the palm ${palm}.`
+    : `No palm is called ${palm}, so it will be new.`;
+  byId("target").textContent = fault || (typed && meaning) || "";
+  byId("move-button").textContent = typed && !known && !fault ? "Move to a new palm" : "Move";
+  byId("move-button").disabled = !typed || Boolean(fault);
 }
 
 function resizeStage() {
@@ -86,10 +110,13 @@ function resizeStage() {
 
 function drawStage() {
   const { photo, picture, first, draft, fault } = editor;
-  const edited = draft ?? (first ? null : editOf(photo).valleys);
+  const edited = draft ?? (first ? null : editOf(photo).valleys?.points);
   const colour = edited || first ? COLOURS.edited : COLOURS.found;
-  if (picture)
-    drawPhoto(stage, picture, editor.view, draft ?? first ?? valleysOf(photo) ?? [], colour, 2 * devicePixelRatio);
+  const shape = {
+    points: draft ?? first ?? valleysOf(photo),
+    square: draft ? squareBelow(draft) : !first && squareOf(photo),
+  };
+  if (picture) drawPhoto(stage, picture, editor.view, shape, colour, 2 * devicePixelRatio);
   else stage.getContext("2d").reset();
   byId("result").replaceChildren(
     edited && picture ? newCrop(photo, picture, edited) : storedCrop(photo),
@@ -104,19 +131,21 @@ function drawStage() {
 function hint() {
   if (!editor.picture) return "";
   if (editor.first) return "Now click the other valley. Escape cancels.";
+  if (editOf(editor.photo).valleys?.ordered === false)
+    return "The square's side is a guess, which the build will check. If it lies on the fingers, press Flip side.";
   const click = "Click the valley between the index and middle fingers, and that between the ring and little fingers";
   const drag = valleysOf(editor.photo) ? ", or drag them. The red edge should face the fingers" : "";
   return `${click}${drag}. Scroll to zoom.`;
 }
 
 /** Keeps the valleys unless a build would refuse them. */
-function setValleys(valleys) {
-  const rounded = valleys.map((value) => Math.round(10 * value) / 10);
+function setValleys({ points, ordered = true }) {
+  const rounded = points.map((value) => Math.round(10 * value) / 10);
   editor.draft = null;
   editor.fault = valleyFault(rounded, editor.picture);
   if (!editor.fault) {
     editor.first = null;
-    correct([editor.photo], { valleys: rounded, skip: false });
+    correct([editor.photo], { valleys: { points: rounded, ordered }, skip: false });
   }
 }
 
@@ -125,9 +154,21 @@ function cancelClick() {
   drawStage();
 }
 
-function undoInEditor() {
-  if (editor.first) cancelClick();
-  else undo();
+/** Undoes or redoes one step, and brings its photo into sight. */
+function reverseInSight(list) {
+  if (dialog.open && editor.first) return cancelClick();
+  if (!steps[list].length) return;
+  const changed = reverse(list);
+  const [photo] = changed;
+  const more = changed.length > 1 ? ` and ${changed.length - 1} more` : "";
+  const news = photo
+    ? `${list === "undo" ? "Undone" : "Redone"}: the edit of ${photo.path}${more}.`
+    : "Nothing was changed, since another tab has edited that photo.";
+  for (const line of document.querySelectorAll(".news")) line.textContent = news;
+  if (!photo || (dialog.open && changed.includes(editor.photo))) return;
+  const listed = !dialog.open && document.querySelector(`main [data-path="${CSS.escape(photo.path)}"]`);
+  if (listed) listed.scrollIntoView({ block: "center" });
+  else openEditor(photo, editor.queue.includes(photo) ? editor.queue : changed);
 }
 
 const onCanvas = (event) => new DOMPoint(event.offsetX * devicePixelRatio, event.offsetY * devicePixelRatio);
@@ -145,6 +186,8 @@ function gripped(event) {
   return valleys ? [0, 2].find((at) => Math.hypot(valleys[at] - x, valleys[at + 1] - y) < reach) : undefined;
 }
 
+const fromClicks = (valleys) => oriented(valleys, editor.embedded, editor.photo.square);
+
 stage.onpointerdown = (event) => {
   if (!editor.picture || event.button !== 0) return;
   stage.setPointerCapture(event.pointerId);
@@ -159,10 +202,11 @@ stage.onpointermove = (event) => {
     press.moved ||= Math.hypot(dx, dy) > DRAG_PIXELS * devicePixelRatio;
     if (!press.moved) return;
     if (press.grip === undefined) editor.view = new DOMMatrix().translate(dx, dy).multiply(press.view);
-    else editor.draft = valleysOf(editor.photo).toSpliced(press.grip, 2, ...onPhoto(event));
+    else
+      editor.draft = movedInside(valleysOf(editor.photo).toSpliced(press.grip, 2, ...onPhoto(event)), editor.picture);
   } else if (first) {
     const valleys = [...first, ...onPhoto(event)];
-    editor.draft = valleyFault(valleys, editor.picture) ? null : oriented(valleys, editor.embedded);
+    editor.draft = valleyFault(valleys, editor.picture) ? null : fromClicks(valleys).points;
     if (editor.draft) editor.fault = null;
   } else {
     if (takesValleys()) stage.style.cursor = gripped(event) === undefined ? "crosshair" : "grab";
@@ -171,14 +215,18 @@ stage.onpointermove = (event) => {
   drawStage();
 };
 
-stage.onpointerup = (event) => {
-  const { press, first, draft } = editor;
+stage.onpointerup = () => {
+  const { press, draft } = editor;
   editor.press = null;
-  if (!press || !takesValleys()) return;
-  if (press.moved) {
-    if (press.grip !== undefined) setValleys(draft);
-  } else if (first) {
-    setValleys(oriented([...first, ...onPhoto(event)], editor.embedded));
+  editor.clicked = press?.moved === false;
+  if (press?.moved && press.grip !== undefined) setValleys({ points: draft });
+  drawStage();
+};
+
+stage.onclick = (event) => {
+  if (!editor.clicked || !takesValleys()) return;
+  if (editor.first) {
+    setValleys(fromClicks([...editor.first, ...onPhoto(event)]));
   } else {
     editor.fault = outsideFault(onPhoto(event), editor.picture);
     if (!editor.fault) editor.first = onPhoto(event);
@@ -200,38 +248,57 @@ stage.onwheel = (event) => {
 byId("previous").onclick = () => step(-1);
 byId("following").onclick = () => step(1);
 byId("close").onclick = () => dialog.close();
-byId("editor-undo").onclick = undoInEditor;
 byId("skip").onclick = () => correct([editor.photo], { skip: !correctionsOf(editor.photo).skip });
 byId("clear").onclick = () => correct([editor.photo], NO_CORRECTIONS);
 byId("flip").onclick = () => {
-  setValleys(flipped(valleysOf(editor.photo)));
+  setValleys({ points: movedInside(flipped(valleysOf(editor.photo)), editor.picture) });
   drawStage();
 };
 
+for (const button of document.querySelectorAll("[data-reverse]"))
+  button.onclick = () => reverseInSight(button.dataset.reverse);
+
+byId("palm").oninput = showTarget;
 byId("move").onsubmit = (event) => {
   event.preventDefault();
-  // Names that differ only in letter case would stop the build.
-  const typed = byId("palm").value.trim();
-  const known = page.photos.map(palmOf).find((palm) => palm?.toLowerCase() === typed.toLowerCase());
-  if (typed) correct([editor.photo], { palm: known ?? typed, skip: false });
+  const palm = palmMeant(byId("palm").value);
   byId("palm").value = "";
+  correct([editor.photo], { palm });
+  showTarget();
   byId("close").focus();
 };
 
 byId("folder").onchange = ({ target }) => {
-  for (const file of target.files) chosenFiles.set(file.webkitRelativePath.replace(/^[^/]*\//, ""), file);
+  for (const file of target.files) chosenFiles.push(file);
+  target.blur();
   openEditor(editor.photo, editor.queue);
+  dispatchEvent(new Event("edited")); // the cards can now show their photos too
 };
 
+// A double click is one click. Its second half would else land on whatever the first has brought under the pointer.
+let firstClicked = null;
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail === 1) firstClicked = event.target;
+    if (event.detail < 2 || (event.target === firstClicked && event.target.matches(".repeats"))) return;
+    event.stopPropagation();
+    event.preventDefault();
+  },
+  { capture: true },
+);
+
 addEventListener("keydown", (event) => {
-  if (event.target.matches("input")) return;
+  if (event.target.matches("input:not([type=checkbox])")) return;
+  const key = event.key.toLowerCase();
   if (event.ctrlKey || event.metaKey) {
-    if (event.key === "z") (dialog.open ? undoInEditor : undo)();
-  } else if (dialog.open && event.key === "Escape" && editor.first) {
+    if (key === "z" || (key === "y" && event.ctrlKey)) reverseInSight(key === "y" || event.shiftKey ? "redo" : "undo");
+  } else if (dialog.open && key === "escape" && editor.first) {
     event.preventDefault();
     cancelClick();
   } else if (dialog.open && !event.altKey) {
-    byId({ ArrowLeft: "previous", ArrowRight: "following", f: "flip", x: "skip" }[event.key])?.click();
+    const button = byId({ arrowleft: "previous", arrowright: "following", f: "flip", x: "skip" }[key]);
+    if (button && (!event.repeat || button.matches(".repeats"))) button.click();
   }
 });
 

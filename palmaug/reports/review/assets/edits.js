@@ -1,130 +1,102 @@
-// The user's edits, and the labels file and the command that follow from them.
-// A photo's corrections are { valleys, skip, palm }: those in the labels file (`photo.earlier`), with its edit on top.
+// The user's edits: keeping them over reloads, tabs and builds, and taking them back.
+//
+// A photo's corrections are { valleys, skip, palm }. The set holds some already (`photo.earlier`). The browser stores
+// what the user wishes each to be, and an edit is a wish that this page's set does not fulfil. So whatever was changed
+// or undone after the labels file was saved is still an edit on the next round's page.
 
 const page = JSON.parse(document.getElementById("content").textContent);
 const photos = new Map(page.photos.map((photo) => [photo.path, photo]));
 const NO_CORRECTIONS = { valleys: null, skip: false, palm: null };
 
-// Edits belong to one build of one labels file. The next round's page starts with none.
-const STORAGE_KEY = `palmaug-review-${hash(JSON.stringify([page.src, page.out, page.table]))}`;
-let state = { edits: {}, savedAs: null, downloads: page.downloads };
-let storageWorks = true;
-const undoStack = [];
+const STORAGE_KEY = `palmaug-review ${location.pathname}`;
+const ROUND = hash(JSON.stringify([page.out, page.table]));
+const keyOf = (photo) => `${photo.digest} ${photo.path}`; // other photos of the same names get none of the wishes
+const photoByKey = new Map(page.photos.map((photo) => [keyOf(photo), photo]));
 
-function loadState() {
-  try {
-    state = { ...state, ...JSON.parse(localStorage.getItem(STORAGE_KEY)) };
-  } catch {
-    storageWorks = false;
-  }
-  state.edits = Object.fromEntries(Object.entries(state.edits).filter(([path]) => photos.has(path)));
+// `wishes[key][field]` is { value, round, built }: the round in which it was made, and whether a later one fulfilled it.
+let state = { wishes: {}, savedAs: null, paths: {} };
+let storageWorks = true;
+let edits = new Map(); // by photo
+const steps = { undo: [], redo: [] }; // of this tab. A step is a list of { photo, field, from, to }
+
+const same = (one, other) => JSON.stringify(one) === JSON.stringify(other);
+const earlierOf = (photo) => photo.earlier ?? NO_CORRECTIONS;
+const editOf = (photo) => edits.get(photo) ?? {};
+const correctionsOf = (photo) => ({ ...earlierOf(photo), ...editOf(photo) });
+const palmOf = (photo) => editOf(photo).palm ?? photo.palm;
+
+const fulfilled = (photo, field, value) =>
+  same(value, earlierOf(photo)[field]) || (field === "palm" && value === photo.palm);
+
+/** Each stored wish for a photo of this page, as [photo, field, wish]. */
+function allWishes() {
+  return Object.entries(state.wishes)
+    .filter(([key]) => photoByKey.has(key))
+    .flatMap(([key, wishes]) => Object.entries(wishes).map((entry) => [photoByKey.get(key), ...entry]));
 }
 
-function changeState(changes) {
-  state = { ...state, ...changes };
+function withStorage(use) {
   try {
-    localStorage.setItem(STORAGE_KEY, JSON.stringify(state));
+    if (storageWorks) use();
   } catch {
-    storageWorks = false;
+    storageWorks = false; // it is switched off, or full
+  }
+}
+
+/** Reads the state anew, since another tab may have changed it. With `change`, it changes and stores it too. */
+function updateState(change) {
+  withStorage(() => (state = JSON.parse(localStorage.getItem(STORAGE_KEY)) ?? state));
+  if (change) {
+    change();
+    withStorage(() => localStorage.setItem(STORAGE_KEY, JSON.stringify(state)));
+  }
+  edits = new Map();
+  for (const [photo, field, { value, round, built }] of allWishes()) {
+    if ((!built || round === ROUND) && !fulfilled(photo, field, value))
+      edits.set(photo, { ...editOf(photo), [field]: value });
   }
   dispatchEvent(new Event("edited"));
 }
 
-const earlierOf = (photo) => photo.earlier ?? NO_CORRECTIONS;
-const editOf = (photo) => state.edits[photo.path] ?? {};
-const correctionsOf = (photo) => ({ ...earlierOf(photo), ...editOf(photo) });
-const palmOf = (photo) => editOf(photo).palm ?? photo.palm;
+/** A wish that was built is done with, so that it cannot overrule what the user later types into the labels file. */
+function closeBuiltWishes() {
+  updateState(() => {
+    for (const [photo, field, wish] of allWishes())
+      wish.built ||= wish.round !== ROUND && fulfilled(photo, field, wish.value);
+  });
+}
+
+function wishFor(step) {
+  updateState(() => {
+    for (const { photo, field, to } of step) (state.wishes[keyOf(photo)] ??= {})[field] = { value: to, round: ROUND };
+  });
+}
+
+/** Whether a photo's correction is this value now. */
+const stands = (photo, field, value) =>
+  same(value, correctionsOf(photo)[field]) || (field === "palm" && value === palmOf(photo));
 
 /** Changes the corrections of some photos, as one step to undo. */
 function correct(chosen, changes) {
-  const edits = { ...state.edits };
-  for (const photo of chosen) {
-    const wanted = Object.entries({ ...editOf(photo), ...changes });
-    const isNews = ([field, value]) =>
-      JSON.stringify(value) !== JSON.stringify(earlierOf(photo)[field]) && !(field === "palm" && value === photo.palm);
-    edits[photo.path] = Object.fromEntries(wanted.filter(isNews));
-    if (!wanted.some(isNews)) delete edits[photo.path];
-  }
-  if (JSON.stringify(edits) === JSON.stringify(state.edits)) return;
-  undoStack.push(state.edits);
-  changeState({ edits });
+  const step = chosen
+    .flatMap((photo) =>
+      Object.entries(changes).map(([field, to]) => ({ photo, field, from: correctionsOf(photo)[field], to })),
+    )
+    .filter(({ photo, field, to }) => !stands(photo, field, to));
+  if (!step.length) return;
+  steps.undo.push(step);
+  steps.redo = [];
+  wishFor(step);
 }
 
-function undo() {
-  if (undoStack.length) changeState({ edits: undoStack.pop() });
-}
-
-/** The whole labels file: the rows and columns that it had, with the edits written into them. */
-function labelsFile() {
-  const header = [...page.table.header];
-  const names = [...page.table.names];
-  const rows = page.table.rows.map((row) => row.slice(0, names.length));
-  const setCell = (row, name, text) => {
-    if (!names.includes(name)) {
-      names.push(name);
-      header.push(name);
-    }
-    row[names.indexOf(name)] = text;
-  };
-  const rowsOf = groupBy(rows, (_, index) => page.table.photos[index]);
-  for (const [path, edit] of Object.entries(state.edits)) {
-    if (!rowsOf.has(path)) {
-      const row = [];
-      setCell(row, "path", /^[=+@'\s-]/.test(path) ? `./${path}` : path); // or a spreadsheet sees a formula
-      rows.push(row);
-      rowsOf.set(path, [row]);
-    }
-    for (const row of rowsOf.get(path)) {
-      for (const [name, text] of Object.entries(cellsOf(edit))) setCell(row, name, text);
-    }
-  }
-  if (names.length === 1) setCell([], "valleys", ""); // a header of `path` alone is no labels file
-  // Where the file names the palms, a photo that has lost its only one loses its row.
-  const says = (row, name) => row[names.indexOf(name)]?.trim();
-  const kept = rows.filter(
-    (row) => !names.includes("palm") || ["palm", "new_palm", "skip"].some((name) => says(row, name)),
-  );
-  const line = (row) => names.map((_, column) => quoteCell(row[column] ?? "")).join(",") + "\r\n";
-  return "\ufeff" + [header, ...kept].map(line).join(""); // the mark tells Excel that this is UTF-8
-}
-
-function cellsOf(edit) {
-  const cells = {};
-  if ("valleys" in edit)
-    Object.assign(cells, { valleys: edit.valleys?.join(" ") ?? "", ordered: edit.valleys ? "yes" : "" });
-  if ("palm" in edit) cells.new_palm = (edit.palm ?? "").replace(/^[=+@-]/, "'$&");
-  if ("skip" in edit) cells.skip = edit.skip ? "yes" : "";
-  return cells;
-}
-
-const quoteCell = (text) => (/[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text);
-
-/** It follows the content. A browser renames a second download of one name, and the command would read the first. */
-function labelsName() {
-  const set =
-    page.name
-      .replace(/[^A-Za-z0-9]+/g, "-")
-      .replace(/^-|-$/g, "")
-      .slice(0, 40) || "set";
-  return `${set}-labels-${hash(labelsFile())}.csv`;
-}
-
-function saveLabels() {
-  const href = URL.createObjectURL(new Blob([labelsFile()], { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: labelsName() }).click();
-  changeState({ savedAs: labelsName() });
-}
-
-/** For a POSIX shell, or on Windows for PowerShell. */
-function nextCommand() {
-  const windows = !page.src.startsWith("/");
-  const plain = windows ? /^[\w.:\\/-]+$/ : /^[\w.:/=+,-]+$/;
-  const escape = (word) => (windows ? word.replace(/['‘’‚‛]/g, "$&$&") : word.replaceAll("'", `'"'"'`));
-  const typed = state.downloads.trim().replace(/^~(?=$|[/\\])/, () => page.home); // quotes would keep "~" as it is
-  const folder = typed.replace(/[^/\\]$/, windows ? "$&\\" : "$&/");
-  return [...page.command, folder + labelsName()]
-    .map((word) => (plain.test(word) ? word : `'${escape(word)}'`))
-    .join(" ");
+/** Takes back the last step of the list "undo" or "redo", but for what another tab has changed since. Gives its photos. */
+function reverse(list) {
+  const step = (steps[list].pop() ?? [])
+    .filter(({ photo, field, to }) => stands(photo, field, to))
+    .map((change) => ({ ...change, from: change.to, to: change.from }));
+  if (step.length) steps[list === "undo" ? "redo" : "undo"].push(step);
+  wishFor(step);
+  return [...new Set(step.map(({ photo }) => photo))];
 }
 
 /** FNV-1a, as eight hexadecimal digits. */
@@ -134,10 +106,10 @@ function hash(text) {
   return (value >>> 0).toString(16).padStart(8, "0");
 }
 
-function groupBy(items, keyOf) {
+function groupBy(items, groupOf) {
   const groups = new Map();
   items.forEach((item, index) => {
-    const key = keyOf(item, index);
+    const key = groupOf(item, index);
     if (!groups.has(key)) groups.set(key, []);
     groups.get(key).push(item);
   });

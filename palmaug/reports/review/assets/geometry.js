@@ -1,4 +1,5 @@
 // Valleys and squares, as in palmaug/roi/geometry.py. Valleys are [x, y, x, y]: left, then right, with the fingers up.
+// A correction holds them as { points, ordered }; unless they are `ordered`, the build picks the palm's side itself.
 // A square is its four corners, clockwise from the ROI's top left. Pixel centres have whole coordinates.
 
 const CLEARLY = 1.15; // the ratio by which the palm's side of the valleys must be the smoother
@@ -21,8 +22,19 @@ function valleysAbove([[x0, y0], [x1, y1]]) {
 
 /** The valleys that the next build would use, if they are known. */
 function valleysOf(photo) {
-  if ("valleys" in editOf(photo)) return editOf(photo).valleys;
-  return photo.square ? valleysAbove(photo.square) : null;
+  if ("valleys" in editOf(photo)) return editOf(photo).valleys?.points;
+  return photo.square && valleysAbove(photo.square);
+}
+
+/** The square that the next build would cut, if it is known. The finder's may be any quadrilateral. */
+function squareOf(photo) {
+  const { valleys } = editOf(photo);
+  return valleys === undefined ? photo.square : valleys && squareBelow(valleys.points);
+}
+
+/** The finder may place a valley outside the photo, but a labels file may not. */
+function movedInside(valleys, { width, height }) {
+  return valleys.map((value, at) => Math.min(Math.max(value, 0), (at % 2 ? height : width) - 1));
 }
 
 function outsideFault([x, y], { width, height }) {
@@ -41,17 +53,24 @@ function valleyFault([x0, y0, x1, y1], picture) {
   return distance > shorter ? "Those points are too far apart: the palm would not fit in the photo." : null;
 }
 
-/** Two clicks, as left and right. The palm's side lies in the photo; failing that it is smoother, or more central. */
-function oriented(valleys, picture) {
+/**
+ * Two clicks, as a correction. The palm's side lies in the photo; failing that it is smoother, or where the finder
+ * saw the palm. If nothing tells, the more central side is shown and the choice is left to the build.
+ */
+function oriented(valleys, picture, foundSquare) {
   const orders = [valleys, flipped(valleys)];
   const centres = orders.map((order) => squareBelow(order, { offset: 0.8, side: 0 })[0]);
+  const choose = (second, ordered = true) => ({ points: orders[second ? 1 : 0], ordered });
+  const secondIsNearer = (x, y) =>
+    Math.hypot(centres[1][0] - x, centres[1][1] - y) < Math.hypot(centres[0][0] - x, centres[0][1] - y);
+
   const inside = centres.map((centre) => !outsideFault(centre, picture));
-  if (inside[0] !== inside[1]) return orders[inside[0] ? 0 : 1];
-  const rough = orders.map((order) => roughness(picture, order));
-  if (rough[0] > CLEARLY * rough[1]) return orders[1];
-  if (rough[1] > CLEARLY * rough[0]) return orders[0];
-  const fromMiddle = centres.map(([x, y]) => Math.hypot(x - picture.width / 2, y - picture.height / 2));
-  return orders[fromMiddle[1] < fromMiddle[0] ? 1 : 0];
+  if (inside[0] !== inside[1]) return choose(inside[1]);
+  const rough = orders.map((order) => (picture.readable ? roughness(picture, order) : 0));
+  if (Math.max(...rough) > CLEARLY * Math.min(...rough)) return choose(rough[1] < rough[0]);
+  if (!foundSquare) return choose(secondIsNearer(picture.width / 2, picture.height / 2), false);
+  const [[left, top], , [right, bottom]] = foundSquare;
+  return choose(secondIsNearer((left + right) / 2, (top + bottom) / 2));
 }
 
 /** How much the brightness varies along a band just below the valleys: little on the palm, much across fingers. */
@@ -59,12 +78,7 @@ function roughness(picture, valleys) {
   const [side, depth, step] = [32, 10, 2]; // samples
   const canvas = Object.assign(document.createElement("canvas"), { width: side, height: side });
   drawSquare(canvas, picture, squareBelow(valleys, { offset: 0.05, side: 1.4 }));
-  let pixels;
-  try {
-    pixels = canvas.getContext("2d").getImageData(0, 0, side, depth).data;
-  } catch {
-    return 0; // browsers hide the pixels of a linked file from scripts
-  }
+  const pixels = canvas.getContext("2d").getImageData(0, 0, side, depth).data;
   const columns = new Array(side).fill(side); // not 0, since the next step takes logarithms
   for (let at = 0; at < side * depth; at++) columns[at % side] += pixels[4 * at];
   return Math.hypot(...columns.slice(step).map((sum, column) => Math.log(sum / columns[column])));

@@ -62,13 +62,18 @@ function findingRow(finding) {
       tiles(shown.slice(0, FINDING_PHOTOS)),
     );
   };
-  const them = named.length === 1 ? "it" : `all ${named.length}`;
+  // A second name goes with all its photos, also those that have no crop for the audit to see.
+  const wholePalm = finding.kind === "one palm, two names";
+  const movers = wholePalm ? page.photos.filter((photo) => photo.palm === finding.palm) : named;
+  const them = ({ length }) => (length === 1 ? "it" : `all ${length}`);
   const target = finding.other_palm ?? (finding.kind === "two palms, one name" && unusedName(finding));
-  const move = `Move ${them} to ${finding.other_palm ?? `a new palm, ${target}`}`;
+  const move = () => correct(movers.filter(stillThere), { palm: target });
+  const stillThere = (photo) => movers.length === 1 || palmOf(photo) === finding.palm;
   const theirs = finding.other_palm ? `Filed under ${finding.other_palm}` : "The rest of that palm";
   const actions = [
-    target && action(move, () => correct(named, { palm: target, skip: false })),
-    action(`Leave ${them} out`, () => correct(named, { skip: true })),
+    target &&
+      (palmFault(target) ?? action(`Move ${them(movers)} to ${finding.other_palm ?? `a new palm, ${target}`}`, move)),
+    action(`Leave ${them(named)} out`, () => correct(named, { skip: true })),
   ];
   return element(
     "article",
@@ -81,24 +86,24 @@ function findingRow(finding) {
 
 /** For the photos of one finding, which another finding of the same palm does not share. */
 function unusedName(finding) {
-  const taken = new Set(page.photos.map((photo) => photo.palm));
+  const taken = new Set([...setPalms].map(spelling));
   const rank = page.findings
     .filter((other) => other.palm === finding.palm && other.kind === finding.kind)
     .indexOf(finding);
   let name = `${finding.palm}-other${rank ? rank + 1 : ""}`;
-  while (taken.has(name)) name += "x";
+  while (taken.has(spelling(name))) name += "x";
   return name;
 }
 
 function checkSections() {
   const mend = page.input === "raw" ? " Open one that shows a hand, and click its two valleys." : "";
-  const corrected = page.photos.filter((photo) => photo.earlier || state.edits[photo.path]);
+  const corrected = page.photos.filter((photo) => photo.earlier || edits.has(photo));
   const lists = [
     cardSection("Refused photos", `These are left out.${mend}`, atIndices(page.refused)),
     hasPalms && !page.stopped && auditSection(),
     cardSection(
       "Corrected photos",
-      "Green marks come from the labels file, and blue ones are edits on this page.",
+      "The set holds the corrections with green marks. Blue ones are edits that are not built yet.",
       corrected,
     ),
     cardSection(
@@ -143,17 +148,33 @@ function palmSection(title, advice, shown) {
   });
 }
 
+/** First the palm or photo of that very name, and then those whose names contain it. A path may be a whole one. */
+function searchSections(typed) {
+  const plain = (text) => text.normalize().toLowerCase().replaceAll("\\", "/");
+  const whole = `/${plain(typed).replace(/^(["'])(.*)\1$/, "$2")}`;
+  const photosFolder = `/${plain(MAKER.src.path).split("/").at(-1)}/`;
+  const part = whole
+    .split(photosFolder)
+    .at(-1)
+    .replace(/^[./]*\//, "");
+  const palms = new Set(allPalms().filter((palm) => spelling(palm) === spelling(typed)));
+  const likeness = (photo) => {
+    const path = `/${plain(photo.path)}`;
+    if (palms.has(palmOf(photo)) || whole.endsWith(path) || path.endsWith(`/${part}`)) return "exact";
+    return path.includes(part) || plain(palmOf(photo) ?? "").includes(part) ? "partial" : "none";
+  };
+  const found = groupBy(page.photos, likeness);
+  const [first = [], second] = [found.get("exact"), found.get("partial")].filter(Boolean);
+  const advice = "Click a palm's name to see all of its photos.";
+  return [
+    palmSection(`${counted(first.length, "photo")} found`, advice, first),
+    second && palmSection(`${counted(second.length, "other photo")} with that in the name`, advice, second),
+  ];
+}
+
 function sections() {
-  const plain = (text) => text.normalize("NFC").toLowerCase();
-  const query = plain(byId("search").value.trim());
-  if (query) {
-    const found = page.photos.filter((photo) =>
-      [photo.path, palmOf(photo) ?? ""].some((name) => plain(name).includes(query)),
-    );
-    return [
-      palmSection(`${counted(found.length, "photo")} found`, "Click a palm's name to see all of its photos.", found),
-    ];
-  }
+  const typed = byId("search").value.trim();
+  if (typed) return searchSections(typed);
   if (view === "check") return checkSections();
   return [
     palmSection(
@@ -178,21 +199,33 @@ function search(text) {
 }
 
 function showEdits() {
-  const edits = Object.keys(state.edits).length;
   const saved = state.savedAs === labelsName();
-  byId("pending").textContent = edits ? `${counted(edits, "photo")} edited` : "No edits yet";
-  byId("undo").disabled = !undoStack.length;
-  byId("save").disabled = !edits && !page.labels;
+  byId("pending").textContent = edits.size ? `${counted(edits.size, "photo")} edited` : "No edits yet";
+  for (const button of document.querySelectorAll("[data-reverse]"))
+    button.disabled = !steps[button.dataset.reverse].length;
+  for (const line of document.querySelectorAll(".news")) line.textContent = "";
+  byId("save").disabled = !edits.size && !page.labels;
   const hint = saved ? "Saved. Now run this, and reload the page:" : "Not saved yet. Save, then run this:";
-  byId("save-hint").textContent = edits || saved ? hint : "";
+  byId("save-hint").textContent = edits.size || saved ? hint : "";
   if (!storageWorks) byId("save-hint").prepend("This browser keeps no edits over a reload. ");
-  byId("next").hidden = !edits && !saved;
+  byId("next").hidden = !edits.size && !saved;
+  showCommand();
+  byId("palms").replaceChildren(...allPalms().map((value) => element("option", { value })));
+  main.querySelectorAll("[data-path]").forEach(fillButton);
+}
+
+function showCommand() {
+  const paths = commandPaths();
   byId("command").textContent = nextCommand();
   byId("copy").textContent = "Copy";
-  const palms = new Set(page.photos.map(palmOf).filter(Boolean));
-  if (palms.size !== byId("palms").childElementCount)
-    byId("palms").replaceChildren(...[...palms].map((value) => element("option", { value })));
-  main.querySelectorAll("[data-path]").forEach(fillButton);
+  byId("elsewhere").hidden = !moved || buildsHere();
+  for (const input of document.querySelectorAll("[data-option]")) {
+    const { option } = input.dataset;
+    const asked = option === "downloads" || (option === "src" ? moved : buildsHere() && option in MAKER);
+    input.parentElement.hidden = !asked;
+    input.placeholder = paths[option] ?? "none";
+    if (input !== document.activeElement) input.value = state.paths[option] ?? "";
+  }
 }
 
 function showHeader() {
@@ -207,9 +240,8 @@ function showHeader() {
     page.stopped ? "the run stopped, and wrote nothing" : hasPalms ? counted(palms.size, "palm") : "no palms known",
   ].join(" · ");
   const labels = page.labels ? `, with the labels in ${page.labels}` : "";
-  byId("origin").textContent = `${page.out}, from ${page.src}${labels}.`;
+  byId("origin").textContent = `${page.out}, from ${MAKER.src.path}${labels}.`;
   byId("show-palms").textContent = hasPalms ? "All palms" : "All photos";
-  byId("downloads").value = state.downloads;
 }
 
 addEventListener("click", ({ target }) => {
@@ -227,19 +259,15 @@ for (const name of ["check", "palms"]) {
   };
 }
 byId("search").oninput = byId("fewest").onchange = showLists;
-byId("undo").onclick = undo;
 byId("save").onclick = saveLabels;
-byId("downloads").oninput = ({ target }) => changeState({ downloads: target.value });
+for (const input of document.querySelectorAll("[data-option]"))
+  input.oninput = () => updateState(() => (state.paths[input.dataset.option] = input.value));
 byId("copy").onclick = () =>
   navigator.clipboard.writeText(nextCommand()).then(() => (byId("copy").textContent = "Copied"));
 addEventListener("edited", showEdits);
-addEventListener("storage", () => {
-  // The same page in another tab has changed the edits.
-  loadState();
-  dispatchEvent(new Event("edited"));
-});
+addEventListener("storage", () => updateState()); // the same page in another tab has changed it
 
-loadState();
+closeBuiltWishes();
 showHeader();
 showLists();
-showEdits();
+findPaths().then(showCommand);

@@ -1,10 +1,12 @@
-// Loading photos, and showing photos and crops. A picture is { image, width, height }, in the photo's own pixels.
+// Loading photos, and showing photos and crops.
+// A picture is { image, width, height, readable }: the size is the photo's own, and browsers let no script read the
+// pixels of a linked file.
 
 const CROP_PIXELS = 256;
 const CARD_PIXELS = { width: 500, height: 375 };
 const COLOURS = { found: "#3ddc84", edited: "#4da3ff", fingers: "#ff5a4d" };
 
-const chosenFiles = new Map(); // by their paths inside the folder that the user chose
+const chosenFiles = []; // all that lie in the folders that the user chose
 const sheetAddresses = new Map();
 const findingOf = new Map(page.findings.flatMap((finding) => finding.paths.map((path) => [path, finding])));
 
@@ -17,17 +19,42 @@ function element(tag, properties = {}, ...children) {
 
 /** The embedded copy if there is one, or with `sharp` the file itself. Null if neither can be shown. */
 async function loadPicture(photo, sharp = false) {
-  const { preview, link } = photo;
-  const addresses = link ? page.folderLinks.map((folder) => folder + link) : [];
-  if (link && chosenFiles.has(photo.path)) addresses.unshift(URL.createObjectURL(chosenFiles.get(photo.path)));
-  if (preview && !sharp) addresses.unshift(`data:image/jpeg;base64,${preview.jpeg}`);
-  for (const src of addresses) {
-    const image = element("img", { src });
-    await new Promise((done) => (image.onload = image.onerror = done));
-    if (!image.naturalWidth) continue;
-    if (preview && !sharp) return { image, width: preview.width, height: preview.height };
-    const picture = { image, width: image.naturalWidth, height: image.naturalHeight };
-    if (!preview || (preview.width === picture.width && preview.height === picture.height)) return picture;
+  const { preview, file } = photo;
+  if (preview && !sharp) {
+    const image = await loadImage(`data:image/jpeg;base64,${preview.jpeg}`);
+    return { image, width: preview.width, height: preview.height, readable: true };
+  }
+  if (!file) return null;
+  // Only a chosen file can be checked. So no other is taken from beside a moved page, where it may be a stranger's.
+  const chosen = await chosenFile(photo);
+  const link = `${fromDisk ? MAKER.src.url : MAKER.src.link}/${file.link}`;
+  const image = await loadImage(chosen ? URL.createObjectURL(chosen) : link);
+  const fits = image.naturalWidth === file.width && image.naturalHeight === file.height;
+  return fits ? { image, width: file.width, height: file.height, readable: Boolean(chosen) } : null;
+}
+
+function loadImage(src) {
+  const image = element("img", { src });
+  return new Promise((done) => (image.onload = image.onerror = () => done(image)));
+}
+
+/** The chosen files of this photo's name, at any depth: first those whose folders are named most like its own. */
+function namesakes(photo) {
+  const own = photo.path.normalize().split("/").reverse();
+  const likeness = (file) => {
+    const names = file.webkitRelativePath.normalize().split("/").reverse();
+    return own.filter((name, depth) => name === names[depth]).length;
+  };
+  const found = chosenFiles.filter((file) => file.name.normalize() === own[0]);
+  return found.sort((one, other) => likeness(other) - likeness(one));
+}
+
+/** The chosen file that has this photo's very bytes, if any. */
+async function chosenFile(photo) {
+  for (const file of namesakes(photo).filter(({ size }) => size === photo.file.bytes)) {
+    const digest = new Uint8Array(await crypto.subtle.digest("SHA-256", await file.arrayBuffer()));
+    const hex = Array.from(digest, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    if (hex.startsWith(photo.digest)) return file;
   }
   return null;
 }
@@ -41,8 +68,8 @@ function fitted(canvas, { width, height }) {
     .translate(0.5 - width / 2, 0.5 - height / 2);
 }
 
-/** The photo with its points and, given both valleys, their square. Its red edge should face the fingers. */
-function drawPhoto(canvas, picture, view, points, colour, lineWidth) {
+/** The photo with some points and a square, whose red edge should face the fingers. */
+function drawPhoto(canvas, picture, view, { points = [], square }, colour, lineWidth) {
   const context = canvas.getContext("2d");
   context.resetTransform();
   context.clearRect(0, 0, canvas.width, canvas.height);
@@ -55,8 +82,8 @@ function drawPhoto(canvas, picture, view, points, colour, lineWidth) {
     trace();
     context.stroke();
   };
-  if (points.length === 4) {
-    const [a, b, c, d] = squareBelow(points);
+  if (square) {
+    const [a, b, c, d] = square;
     stroke(colour, () => [b, c, d, a].forEach((corner) => context.lineTo(...corner)));
     stroke(COLOURS.fingers, () => [a, b].forEach((corner) => context.lineTo(...corner)));
   }
@@ -103,19 +130,21 @@ function storedCrop(photo) {
 function currentCrop(photo) {
   const crop = storedCrop(photo);
   const { valleys } = editOf(photo);
-  if (valleys) loadPicture(photo).then((picture) => picture && crop.replaceWith(newCrop(photo, picture, valleys)));
+  if (valleys)
+    loadPicture(photo).then((picture) => picture && crop.replaceWith(newCrop(photo, picture, valleys.points)));
   return crop;
 }
 
 function marksOf(photo) {
   const corrections = correctionsOf(photo);
-  const words = { valleys: "valleys corrected", skip: "left out", palm: `moved to ${corrections.palm}` };
+  const target = setPalms.has(corrections.palm) || !editOf(photo).palm ? "" : "a new palm, ";
+  const words = { valleys: "valleys corrected", skip: "left out", palm: `moved to ${target}${corrections.palm}` };
   const undone = { valleys: "valleys reset", skip: "put back", palm: "moved back" };
   const marks = Object.keys(words).flatMap((field) => {
     if (field in editOf(photo)) return [["edit", (corrections[field] ? words : undone)[field]]];
     return corrections[field] ? [["earlier", words[field]]] : [];
   });
-  if (findingOf.has(photo.path) && !state.edits[photo.path]) marks.push(["suspect", "suspect"]);
+  if (findingOf.has(photo.path) && !edits.has(photo)) marks.push(["suspect", "suspect"]);
   return element(
     "span",
     { className: "marks" },
@@ -138,9 +167,9 @@ function photoButton(photo, kind) {
 
 function fillButton(button) {
   const photo = photos.get(button.dataset.path);
-  const edit = JSON.stringify(editOf(photo));
-  if (button.dataset.edit === edit) return;
-  button.dataset.edit = edit;
+  const shows = JSON.stringify([editOf(photo), chosenFiles.length]);
+  if (button.dataset.shows === shows) return;
+  button.dataset.shows = shows;
   button.classList.toggle("gone", correctionsOf(photo).skip);
   if (button.classList.contains("tile")) {
     button.replaceChildren(
@@ -152,8 +181,9 @@ function fillButton(button) {
   }
   const canvas = element("canvas", CARD_PIXELS);
   const colour = editOf(photo).valleys ? COLOURS.edited : COLOURS.found;
+  const shape = { points: valleysOf(photo), square: squareOf(photo) };
   loadPicture(photo).then(
-    (picture) => picture && drawPhoto(canvas, picture, fitted(canvas, picture), valleysOf(photo) ?? [], colour, 3),
+    (picture) => picture && drawPhoto(canvas, picture, fitted(canvas, picture), shape, colour, 3),
   );
   const facts = element("span", { className: "quiet" }, photo.reason?.split(";")[0] ?? factsOf(photo));
   const crop = photo.tile !== undefined || editOf(photo).valleys ? [currentCrop(photo)] : [];
