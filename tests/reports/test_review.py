@@ -22,7 +22,7 @@ from PIL import Image
 import palmaug.cli
 from palmaug import PalmaugError
 from palmaug.reports.review import page, pictures
-from palmaug.roi.geometry import Valleys, below, corners, valley_fault
+from palmaug.roi.geometry import Valleys, below, corners, mirrored, valley_fault, valleys_above
 from palmaug.sources.labels.identity import check_spellings
 from palmaug.sources.source import Identity
 from palmaug.store.manifest import read_manifest
@@ -495,7 +495,7 @@ def test_the_square_of_a_linked_photo_lands_on_the_palm(tab, tmp_path, linked):
 
 def test_a_valley_outside_the_photo_hinders_neither_dragging_nor_flipping(tab, built):
     tab.goto(built)
-    tab.evaluate("photos.get('palm-05/1.jpg').square = squareBelow([-6, 100, 80, 100])")
+    tab.evaluate("photos.get('palm-05/1.jpg').valleys = [-6, 100, 80, 100]")
     edit(tab, "palm-05/1.jpg")
     tab.keyboard.press("f")
     assert pending(tab)["palm-05/1.jpg"]["valleys"]["points"] == [80, 100, 0, 100]
@@ -557,6 +557,16 @@ def test_a_page_that_was_sent_alone_finds_the_photos_and_shows_no_strangers(tab,
     tab.get_by_label("The photos are in").fill(str(ours))
     assert save_and_run(tab, tmp_path)[1] == mail / "set-round2"
     assert shown(tab, "palm-05/1.jpg").locator(".mark.earlier").inner_text() == "left out"
+
+
+@pytest.mark.parametrize("plane", [None, np.array([[80, 9, 200], [-12, 70, 100], [0.1, -0.08, 1]])])
+def test_the_valleys_to_drag_are_the_finders_also_in_perspective_and_in_a_mirror(plane):
+    points = [[160, 106], [240, 94]]
+    if plane is not None:
+        points = cv2.perspectiveTransform(np.array([[[-0.5, 0], [0.5, 0]]]), plane)[0]
+    geometry = below(Valleys(*points, plane=plane), 0.2, 1.2)
+    for found in (valleys_above(each, 0.2, 1.2) for each in (geometry, mirrored(geometry))):
+        assert np.allclose([found.left, found.right], points, atol=0.02)
 
 
 def test_only_photos_that_browsers_show_rightly_are_linked(tmp_path):

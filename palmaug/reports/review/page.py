@@ -19,7 +19,7 @@ from palmaug.recipe.recipes import Input, Roi
 from palmaug.reports.auditing import examine, read_parts
 from palmaug.reports.auditing.scores import Rois
 from palmaug.reports.review import pictures
-from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners
+from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners, is_mirrored, valleys_above
 from palmaug.sources.labels.labels_file import (
     BLANKS,
     NO_VALUE,
@@ -163,7 +163,6 @@ def _next_folder(out: Path) -> Path:
 
 def _photo(source: Source, row: LabelsRow | None, part: str | None, round: Round) -> dict[str, Any]:
     """Fields that do not apply are missing, which keeps a large page small."""
-    searched = round.input == "raw" and source.geometry
     fields = {
         "path": source.path,
         "digest": (source.sha256 or "")[:DIGEST_DIGITS],
@@ -172,12 +171,24 @@ def _photo(source: Source, row: LabelsRow | None, part: str | None, round: Round
         "reason": source.reason,
         "beyondValleys": str(source.reason).startswith(BEYOND_VALLEYS) or None,
         "part": part,
-        "confidence": source.confidence if searched and not source.valleys else None,
-        "square": [_rounded(corner) for corner in corners(source.geometry)] if searched and source.geometry else None,
-        "mirrored": (round.roi.mirror and (source.hand or source.seen_hand) == round.roi.mirror) or None,
+        **(_crop(source, round.roi) if round.input == "raw" else {}),
         "earlier": _corrections(source, row and row.new_palm),
     }
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def _crop(source: Source, roi: Roi) -> dict[str, Any]:
+    """Where the crop lies in a raw photo, and whether the set shows it mirrored."""
+    mirrored = bool(roi.mirror) and (source.hand or source.seen_hand) == roi.mirror
+    if not source.geometry:
+        return {"mirrored": mirrored or None}
+    valleys = valleys_above(source.geometry, roi.offset, roi.side)
+    return {
+        "confidence": None if source.valleys else source.confidence,
+        "square": [_rounded(corner) for corner in corners(source.geometry)],
+        "valleys": _rounded([*valleys.left, *valleys.right]),
+        "mirrored": mirrored != is_mirrored(source.geometry) or None,
+    }
 
 
 def _status(source: Source) -> str:
@@ -200,5 +211,5 @@ def _corrections(source: Source, new_palm: str | None) -> dict[str, Any] | None:
     return made if any(made.values()) else None
 
 
-def _rounded(point: tuple[float, float]) -> list[float]:
-    return [round(value, 1) for value in point]
+def _rounded(pixels: Sequence[float]) -> list[float]:
+    return [round(value, 1) for value in pixels]

@@ -13,17 +13,9 @@ function squareBelow([x0, y0, x1, y1], { offset, side } = page.roi) {
   return [corner(0, 0), corner(1, 0), corner(1, 1), corner(0, 1)];
 }
 
-function valleysAbove([[x0, y0], [x1, y1]]) {
-  const { offset, side } = page.roi;
-  const [dx, dy] = [(x1 - x0) / side, (y1 - y0) / side];
-  const [x, y] = [(x0 + x1) / 2 + offset * dy, (y0 + y1) / 2 - offset * dx];
-  return [x - dx / 2, y - dy / 2, x + dx / 2, y + dy / 2];
-}
-
 /** The valleys that the next build would use, if they are known. */
 function valleysOf(photo) {
-  if ("valleys" in editOf(photo)) return editOf(photo).valleys?.points;
-  return photo.square && valleysAbove(photo.square);
+  return "valleys" in editOf(photo) ? editOf(photo).valleys?.points : photo.valleys;
 }
 
 /** The square that the next build would cut, if it is known. The finder's may be any quadrilateral. */
