@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from palmaug.reports.auditing import audit, check_labels, examine
+from palmaug.reports.audit import audit, examine
 from palmaug.store.images import rois_of
 from palmaug.store.manifest import read_manifest
 
@@ -40,8 +40,6 @@ def measure(folder, seeds):
     print(f"{folder}: {result.photos:,} photos in {time.perf_counter() - started:.1f} s; as it is: {dict(kinds)}")
     manifest = read_manifest(folder)
     sources, rois = manifest.sources, rois_of(folder, manifest)
-    started = time.perf_counter()
-    print(f"  a build's check: {check_labels(sources, rois) or 'no note'} in {time.perf_counter() - started:.3f} s")
     misfiled = found = placed = others = 0
     for seed in range(seeds):
         wrong, truth = misfile(sources, seed)

@@ -18,9 +18,9 @@ from .pipeline.rois import write_rois as write_rois
 from .pipeline.synth import synth as synth
 from .pipeline.verify import verify as verify
 from .quickstart import demo as demo
-from .reports.auditing import Audit as Audit
-from .reports.auditing import Finding as Finding
-from .reports.auditing import audit as audit
+from .reports.audit import Audit as Audit
+from .reports.audit import Finding as Finding
+from .reports.audit import audit as audit
 from .reports.export import export as export
 from .reports.info import info as info
 from .reports.preview import preview as preview

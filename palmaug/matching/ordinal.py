@@ -1,55 +1,73 @@
-"""An ordinal code: at each of 32×32 places, which of two crossing directions is the darker."""
+"""The audit's code of a ROI, which needs no training. It is one row of bytes with two halves.
+
+The ordinal code says, at each of 32×32 places, which of two crossing directions is the darker; it decides a match. The
+vector says how common each direction of line is around each place of a coarse grid; it picks the ROIs worth comparing.
+"""
 
 from collections.abc import Iterable
 
 import numpy as np
 from PIL import Image
 
-from palmaug.matching import codes, shortlist
-from palmaug.matching.codes import CELLS, PLANES
-from palmaug.matching.competitive import responses
+from palmaug.matching import codes
+from palmaug.matching.codes import BLOCK, BLOCKS, CELLS, PLANES
+from palmaug.matching.competitive import ORIENTATIONS, responses
 from palmaug.matching.images import grey
 
 REACH_CELLS = 5  # how far a code is shifted either way
 MIN_SIZE = 2 * CELLS  # pixels; a smaller ROI is enlarged, since the filters need room
+CHUNK_PHOTOS = 16  # filtered at a time, so that they stay in the processor's cache
+CODE_BYTES = PLANES * CELLS * CELLS // 8
+GRID = 12  # places along a side of the vector
+BLUR_CELLS = 1.3  # so that a small shift changes a vector little
+REVERSED_BITS = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 
 
-def describe(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 3, 32, 32) boolean codes of grey or RGB ROIs, and their vectors for a shortlist."""
+def describe(images: np.ndarray) -> np.ndarray:
+    """A row for each grey or RGB ROI."""
     images = grey(images)
     if images.shape[1] < MIN_SIZE:
         images = np.array([Image.fromarray(image).resize((MIN_SIZE, MIN_SIZE)) for image in images])
-    lines = responses(images)
-    return lines[:, :PLANES] > lines[:, PLANES:], shortlist.vectors(lines)
+    offsets = np.arange(CELLS) - ((np.arange(GRID)[:, None] + 0.5) * CELLS / GRID - 0.5)
+    bell = np.exp(-(offsets**2) / (2 * BLUR_CELLS**2), dtype=np.float32)
+    bell /= bell.sum(1, keepdims=True)
+    rows = []
+    for start in range(0, len(images), CHUNK_PHOTOS):
+        lines = responses(images[start : start + CHUNK_PHOTOS])
+        code = codes.pack(lines[:, :PLANES] > lines[:, PLANES:]).reshape(len(lines), -1).view(np.uint8)
+        shares = bell @ (lines == lines.min(1, keepdims=True)).astype(np.float32) @ bell.T
+        rows.append(np.hstack([code, np.rint(255 * shares).astype(np.uint8).reshape(len(lines), -1)]))
+    return np.concatenate(rows)
 
 
 def turned(image: np.ndarray, degrees: Iterable[float]) -> np.ndarray:
-    """The boolean codes of one ROI at each of these angles."""
+    """The rows of one ROI at each of these angles."""
     picture, fill = Image.fromarray(grey(image[None])[0]), round(image.mean())
-    return describe(np.array([picture.rotate(each, Image.Resampling.BILINEAR, fillcolor=fill) for each in degrees]))[0]
+    return describe(np.array([picture.rotate(each, Image.Resampling.BILINEAR, fillcolor=fill) for each in degrees]))
 
 
-def pack(bits: np.ndarray) -> np.ndarray:
-    """Codes in the form that `elastic` compares. Every cell counts."""
-    return codes.pack(np.concatenate([bits, np.ones_like(bits)], axis=1))
+def mirrored(rows: np.ndarray) -> np.ndarray:
+    """The rows of the ROIs' mirror images, left for right. A direction of 30° becomes one of 150°, and so on."""
+    code = REVERSED_BITS[rows[:, :CODE_BYTES]].reshape(-1, PLANES, BLOCKS, BLOCKS, BLOCK)[:, [0, 2, 1], :, ::-1]
+    code[:, 1:] ^= 0xFF
+    shares = vectors_of(rows).reshape(-1, ORIENTATIONS, GRID, GRID)[:, -np.arange(ORIENTATIONS), :, ::-1]
+    return np.hstack([code.reshape(len(rows), -1), shares.reshape(len(rows), -1)])
 
 
-def elastic(packed: np.ndarray, probes: np.ndarray, picks: np.ndarray) -> np.ndarray:
-    """Shaped as `picks`: the similarity of each probe to its row of picks. Both index `packed`.
+def vectors_of(rows: np.ndarray) -> np.ndarray:
+    return rows[:, CODE_BYTES:]
+
+
+def similarity(probes: np.ndarray, gallery: np.ndarray, picks: np.ndarray) -> np.ndarray:
+    """Shaped as `picks`: how alike each probe is to those rows of the gallery. A pick of −1 gives 0.
 
     It is 1 for the same code and about 0.2 for strangers. Each block of a code may shift a little by itself.
     """
-    gallery, places = np.unique(picks, return_inverse=True)
-    return codes.elastic_similarity(packed[probes], packed[gallery], places.reshape(picks.shape), REACH_CELLS)
+    return codes.elastic_similarity(_words(probes), _words(gallery), np.ascontiguousarray(picks, np.int64), REACH_CELLS)
 
 
-def rigid(bits: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The correlation of each code with its mate in `others`, at the best shift of the whole code.
-
-    It is coarser and slower than `elastic`, but loads no compiled kernel, which takes longer than a few hundred pairs.
-    """
-    padded = (CELLS + 8, CELLS + 8)  # leaves room for the shifts, at a size that transforms quickly
-    one, other = (np.fft.rfft2(2 * each.astype(np.float32) - 1, padded) for each in (bits, others))
-    sums = np.fft.irfft2((one * other.conj()).sum(-3), padded)
-    shifts = np.arange(-REACH_CELLS, REACH_CELLS + 1)
-    return sums[..., shifts[:, None], shifts].max((-2, -1)) / (PLANES * CELLS**2)
+def _words(rows: np.ndarray) -> np.ndarray:
+    """Every cell counts."""
+    words = np.full((len(rows), 2 * CODE_BYTES), 0xFF, np.uint8)
+    words[:, :CODE_BYTES] = rows[:, :CODE_BYTES]
+    return words.view("<u8").reshape(-1, 2 * PLANES, BLOCKS, BLOCKS)

@@ -9,11 +9,9 @@ import numpy as np
 from palmaug.errors import PalmaugError, counted, some
 from palmaug.pipeline.cropper import Cropper, cropper_of
 from palmaug.pipeline.workspace import Files, Workspace
-from palmaug.reports.auditing import check_labels
 from palmaug.sources.photos.copies import join_copies
 from palmaug.sources.source import Source, by_palm
 from palmaug.store.folder import as_own_palm
-from palmaug.store.images import rois_of
 from palmaug.store.manifest import Manifest, Plan, palms_of
 from palmaug.store.shard import read_thumbnails
 
@@ -25,7 +23,6 @@ def second_look(manifest: Manifest, space: Workspace) -> Plan:
     out, files = space.out, space.files
     real = [source for source in manifest.sources if not source.synthetic]
     sources, notes = revised_sources(real, _thumbnails(manifest, out), cropper_of(manifest), files)
-    notes += check_labels(sources, rois_of(out, manifest))
     sources += manifest.sources[len(real) :]
     labels: dict[str | None, int] = {palm: label for label, palm in enumerate(palms_of(sources))}
     labelled = tuple(source.having(label=labels[source.palm] if source.ok else None) for source in sources)

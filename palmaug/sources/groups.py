@@ -30,3 +30,9 @@ def sharing(marks: Sequence[Iterable[Hashable]]) -> np.ndarray:
 def members(groups: np.ndarray) -> list[np.ndarray]:
     """The indices at which each of the numbers 0, 1, 2 and so on stands."""
     return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups)))[:-1]
+
+
+def numbered(names: Iterable[Hashable]) -> np.ndarray:
+    """A number for each name, from 0 in the order in which they first stand."""
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(name, len(numbers)) for name in names], int)

@@ -13,6 +13,7 @@ Sha256 = Annotated[str, Meta(pattern=r"^[0-9a-f]{64}\Z")]
 Digest = Annotated[str, Meta(pattern=r"^[0-9a-f]{32}\Z")]  # XXH3, 128 bits
 Name = Annotated[str, Meta(min_length=1, max_length=4096)]
 Part = Literal["train", "val", "test"]
+Kind = Literal["misfiled", "one palm, two names", "two palms, one name", "unmatched"]  # of a finding
 Index = Annotated[int, Meta(ge=0, le=10**6)]
 Fixed = Annotated[int, Meta(ge=-(1 << 30), le=1 << 30)]
 
@@ -48,7 +49,11 @@ class Source(Identity, frozen=True, kw_only=True):
     digest: Digest | None = None  # of all its images, where they are stored
     sample_digest: Digest | None = None  # of its ROI, its recipe and one variant of each entry
     seen_hand: Hand | None = None  # as the picture tells it
-    copy_of: Name | None = None  # the path of a photo of which this is a re-saved copy; they are one capture
+    copy_of: Name | None = None  # the path of a photo that is nearly the same picture; they are one capture
+    mirrored: bool = False  # the photo shows its palm's mirror image, so its ROI is mirrored back
+    named: Identity | None = None  # what its path tells, where the pictures overruled that
+    twin_of: Name | None = None  # an earlier name of the same palm, as the pictures show
+    finding: Kind | None = None  # what the audit holds against it
     cut_from: Sha256 | None = None  # the photo from which `palmaug roi` cut this file; splits draw by that
     kept_part: Literal["train", "val", "test", "unused"] | None = None  # its part in the set that this one corrects
     synthetic: bool = False  # a capture of a generated palm, with no file behind it
@@ -64,18 +69,26 @@ class Source(Identity, frozen=True, kw_only=True):
         """The first reason stands."""
         return self.having(status="skipped", reason=reason) if self.ok else self
 
-    def taken(self) -> tuple[list[object], ...]:
-        """Sorts a palm's photos in the order in which they were taken."""
-        return natural(self.session or ""), natural(self.capture or ""), natural(self.path)
+    def taken(self, first_session: str | None = None) -> tuple[object, ...]:
+        """Sorts a palm's photos in the order in which they were taken. The user may say which session came first."""
+        later = bool(first_session) and not same_session(self.session or "", str(first_session))
+        return later, natural(self.session or ""), natural(self.capture or ""), natural(self.path)
 
 
-def by_palm(sources: Sequence[Source]) -> dict[str, list[int]]:
+def by_palm(sources: Sequence[Source], first_session: str | None = None) -> dict[str, list[int]]:
     """The indices of each palm's usable photos, in the order in which they were taken."""
     palms = defaultdict(list)
     for index, source in enumerate(sources):
         if source.ok:
             palms[str(source.palm)].append(index)
-    return {palm: sorted(photos, key=lambda index: sources[index].taken()) for palm, photos in palms.items()}
+    return {
+        palm: sorted(photos, key=lambda index: sources[index].taken(first_session)) for palm, photos in palms.items()
+    }
+
+
+def matchable(sources: Sequence[Source]) -> list[int]:
+    """The indices of the real photos that are in use and have a palm."""
+    return [index for index, source in enumerate(sources) if source.ok and source.palm and not source.synthetic]
 
 
 def by_reason(sources: Sequence[Source]) -> dict[str, list[Source]]:
@@ -100,3 +113,7 @@ def number(text: str) -> str:
     if re.fullmatch(r"\d{1,15}([.,]\d*)?(e\+\d\d?)?", text) and (value := float(text.replace(",", "."))).is_integer():
         return str(int(value))
     return text
+
+
+def same_session(one: str, other: str) -> bool:
+    return number(one.strip().casefold()) == number(other.strip().casefold())

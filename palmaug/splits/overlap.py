@@ -1,18 +1,25 @@
-"""What training and a test have in common, and what else a summary says about a split.
+"""What training and a test have in common, within a set or between two, and what else a summary says about a split.
 
-All of it is read from the split's members, never from its protocol's name.
+Within a set it is read from the split's members, never from its protocol's name.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from palmaug.errors import counted, some
 from palmaug.sources.captures import captures_of
-from palmaug.sources.source import Source, natural
+from palmaug.sources.groups import members, numbered
+from palmaug.sources.source import Source, matchable, natural
 from palmaug.splits.parts import PARTS
 from palmaug.splits.split_files import DEFAULT, Split
+from palmaug.store.images import rois_of
 from palmaug.store.manifest import Manifest
+from palmaug.system.files import StrPath
 
 
 @dataclass(frozen=True)
@@ -20,7 +27,7 @@ class Overlap:
     """Of some tested photos, against those that train."""
 
     palms: int  # that are tested
-    trained_palms: int  # of those, the ones that train too
+    trained_palms: int  # of those, the ones that train too, under any name
     trained_people: int | None  # likewise; None where a photo's subject is unknown
     leaked_photos: int  # those that train themselves, or of which a variant, a copy or another band does
     caveat: str | None = None  # what must be said beside any result, where a split is at fault
@@ -34,10 +41,11 @@ class Overlap:
 def overlap_of(sources: Sequence[Source], train: Collection[int], test: Collection[int]) -> Overlap:
     """Between any two lists of one set's photos, by their indices."""
     train, test = set(train), set(test)
-    trained, tested = ({sources[index].palm for index in photos} for photos in (train, test))
+    trained = {sources[index].twin_of or sources[index].palm for index in train}
+    tested = {sources[index].palm: sources[index].twin_of or sources[index].palm for index in test}
     trainers, testers = ({sources[index].subject for index in photos} for photos in (train, test))
     people = None if None in trainers | testers else len(trainers & testers)
-    shared = trained & tested
+    shared = {name for name, palm in tested.items() if palm in trained}
     photos = [index for index, source in enumerate(sources) if source.ok and source.palm in shared]
     leaked = sum(len(test.intersection(each)) for each in captures_of(sources, photos) if train.intersection(each))
     return Overlap(len(tested), len(shared), people, leaked)
@@ -62,9 +70,54 @@ def overlap(manifest: Manifest, split: Split, part: str = "test") -> Overlap:
     return replace(shared, caveat=split.caveat or "; ".join(faults) or None)
 
 
+class Crops(NamedTuple):
+    """Some of a set's photos, to be matched."""
+
+    sources: Sequence[Source]
+    photos: Sequence[int]
+    rois: Callable[[list[int]], np.ndarray]  # by the sources' indices
+    turn: int = 0  # degrees by which the set has turned them
+
+    def unturned(self, indices: list[int]) -> np.ndarray:
+        return np.rot90(self.rois(indices), -self.turn // 90, (1, 2))
+
+
+def crops_of(folder: StrPath, manifest: Manifest, photos: Iterable[int] | None = None) -> Crops:
+    """Of the real ones among these photos of the set, or among all."""
+    real = matchable(manifest.sources)
+    chosen = real if photos is None else sorted(set(real).intersection(photos))
+    return Crops(manifest.sources, chosen, rois_of(Path(folder), manifest), manifest.recipe.roi.turn)
+
+
+def shared_palms(one: Crops, other: Crops) -> list[tuple[str, str]]:
+    """The palms that two sets both show, by their names in each. The pictures alone tell it, mirrored or not."""
+    from palmaug.matching.gallery import PROBES, Gallery, spread  # loads Numba
+
+    if not (len(one.photos) and len(other.photos)):
+        return []
+    sampled = []
+    for crops in (one, other):
+        palms = members(numbered(crops.sources[index].palm for index in crops.photos))
+        sampled.append([int(crops.photos[k]) for photos in palms for k in spread(photos, PROBES)])
+    names = [
+        (side, str(crops.sources[index].palm)) for side, crops in enumerate((one, other)) for index in sampled[side]
+    ]
+    numbers, found = numbered(names), set[tuple[str, str]]()
+    groups, ours = members(numbers), Gallery.read(one.rois, sampled[0])
+    # Either set may have been turned to suit the other, or away from it.
+    for turn in {0, (other.turn - one.turn) % 360}:
+        theirs = Gallery.read(other._replace(turn=turn).unturned, sampled[1])
+        both = replace(ours, rows=np.concatenate([ours.rows, theirs.rows]))
+        strangers = both.strangers(numbers).beside(both.own_pairs(numbers).similarity)
+        pairs = both.foreign_pairs(groups, np.array([names[photos[0]][0] for photos in groups]))
+        for first, second in np.sort(pairs.at_least(strangers.certain)[:2], axis=0).T:
+            found.add((names[first][1], names[second][1]))
+    return sorted(found)
+
+
 def split_notes(manifest: Manifest, split: Split) -> list[str]:
-    members = {part: [manifest.sources[index] for index in getattr(split, part)] for part in PARTS}
-    real = {part: [source for source in sources if not source.synthetic] for part, sources in members.items()}
+    listed = {part: [manifest.sources[index] for index in getattr(split, part)] for part in PARTS}
+    real = {part: [source for source in sources if not source.synthetic] for part, sources in listed.items()}
     if not any(real.values()):
         return []
     shared = overlap(manifest, split)

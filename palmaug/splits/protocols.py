@@ -11,8 +11,9 @@ from palmaug.recipe.keys import key_of
 from palmaug.recipe.split_rule import Protocol, SplitRule
 from palmaug.recipe.variants import image_keys
 from palmaug.sources.captures import captures_by_palm
+from palmaug.sources.groups import members, sharing
 from palmaug.sources.sessions import session_order
-from palmaug.sources.source import Source, by_palm, natural, number
+from palmaug.sources.source import Source, by_palm, natural, same_session
 from palmaug.splits.parts import PAPER_TEST_SHARE, PARTS, TEST, TRAIN, UNUSED, VAL, Fold, commonest, fill_parts, sizes
 
 Unit = list[int]  # the indices of photos that stay together
@@ -70,10 +71,6 @@ def training_session(sessions: Collection[str], rule: SplitRule, format_1: bool)
     return order[0] if order else None
 
 
-def same_session(one: str, other: str) -> bool:
-    return number(one.strip().casefold()) == number(other.strip().casefold())
-
-
 def _suited(photos: Sequence[Source], rule: SplitRule, format_1: bool) -> Protocol:
     if rule.train_session:
         return "session"
@@ -114,17 +111,17 @@ class Assignment:
         if self.protocol in ("subject", "palm"):
             units = self._whole_units()
         else:
-            palms = {palm: own for palm, own in by_palm(self.sources).items() if not self.sources[own[0]].synthetic}
+            palms = by_palm(self.sources, self.rule.train_session)
+            palms = {palm: own for palm, own in palms.items() if not self.sources[own[0]].synthetic}
             units = [each for row in captures_by_palm(self.sources, palms).values() for each in self._captures(row)]
         generated = {index: TRAIN for index, source in enumerate(self.sources) if source.ok and source.synthetic}
         return {index: part for unit, part in units for index in unit} | generated
 
     def _whole_units(self) -> list[tuple[Unit, int]]:
-        """The part of each whole person or palm."""
-        units = defaultdict(list)
-        for index, source in enumerate(self.sources):
-            if source.ok and not source.synthetic:
-                units[getattr(source, self.protocol)].append(index)
+        """The part of each whole person or palm. Names that the pictures show to be one palm stay together."""
+        real = [(index, source) for index, source in enumerate(self.sources) if source.ok and not source.synthetic]
+        marks = [[("name", getattr(source, self.protocol)), source.twin_of or source.palm] for _, source in real]
+        units = {getattr(real[own[0]][1], self.protocol): [real[k][0] for k in own] for own in members(sharing(marks))}
         keys = {name: key_of("split", self.seed, self.protocol, name) for name in units}
         names = list(units) if self.rule.first else sorted(units, key=keys.__getitem__)
         row = [units[name] for name in names]

@@ -1,4 +1,4 @@
-"""The audit of a set, and the check of a sample in every build."""
+"""The audit of a set, and the palms that two sets share."""
 
 import json
 
@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 from helpers import snapshot, texture
 from PIL import Image
-from scipy.signal import correlate
 
 import palmaug
-from palmaug.matching import ordinal, shortlist
-from palmaug.reports.auditing import check_labels, examine
+from palmaug.matching import gallery, ordinal
+from palmaug.reports.audit import examine
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import below
 from palmaug.sources.source import Source
+from palmaug.splits.overlap import Crops, shared_palms
 from palmaug.synthetic.hands import draw_hand
 
 PALMS, PHOTOS = 16, 4
@@ -111,40 +111,30 @@ def test_the_command_says_which_split_a_twin_leaks_through_and_changes_nothing(c
     assert snapshot(tmp_path) == before
 
 
-@pytest.mark.parametrize(
-    ("palms", "note"),
-    [
-        (TRUE, None),
-        ([9, 8, 7, *TRUE[3:]], None),
-        (np.r_[TRUE[:-2], 99, 99], None),
-        (np.arange(PALMS * PHOTOS) // 2, "twin"),
-        (np.arange(PALMS * PHOTOS), "twin"),
-        (np.arange(PALMS * PHOTOS) % PALMS, "match none of their palm"),
-    ],
-)
-def test_a_builds_check_speaks_only_of_labels_that_are_wrong_as_a_whole(crops, palms, note):
-    notes = check_labels(filed(palms), crops.__getitem__)
-    assert [note in each for each in notes] == ([True] if note else [])
+def test_a_mirrored_row_is_that_of_the_mirrored_picture(crops):
+    quick, plain = ordinal.mirrored(ordinal.describe(crops)), ordinal.describe(crops[:, :, ::-1])
+    assert (quick != plain).mean() < 0.001  # a tie between two directions may fall either way
 
 
-def test_a_builds_check_does_not_blame_the_labels_for_noise_or_turned_crops(crops):
-    noise = np.stack([texture(64, seed) for seed in range(len(crops))])
-    turned = np.stack([np.rot90(crop, turns) for turns, crop in enumerate(crops)])
-    assert check_labels(filed(TRUE), noise.__getitem__) == check_labels(filed(TRUE), turned.__getitem__) == []
+def test_two_sets_share_the_palms_that_their_pictures_show(crops):
+    names = filed(TRUE)
+    first, second = [k for k in range(40) if k % PHOTOS < 2], [k for k in range(32, 64) if k % PHOTOS >= 2]
+    one, both = Crops(names, first, crops.__getitem__), [("p8", "p8"), ("p9", "p9")]
+    assert shared_palms(one, Crops(names, second, crops.__getitem__)) == both
+    assert shared_palms(one, Crops(names, second, crops[:, :, ::-1].__getitem__)) == both
+    assert shared_palms(one, Crops(names, second, np.rot90(crops, 1, (1, 2)).__getitem__, 90)) == both
+    assert (
+        shared_palms(one, Crops(names, second[4:], crops.__getitem__))
+        == shared_palms(one, one._replace(photos=[]))
+        == []
+    )
 
 
-def test_the_rigid_similarity_is_the_best_plain_correlation(crops):
-    one, other = ordinal.describe(crops[:2])[0]
-    sums = correlate(2.0 * one - 1, 2.0 * other - 1, method="fft")[2, 31 - 5 : 31 + 6, 31 - 5 : 31 + 6]
-    assert ordinal.rigid(one, other) == pytest.approx(sums.max() / one.size, abs=1e-5)
-
-
-def test_the_shortlist_is_the_nearest_of_other_groups_across_blocks(monkeypatch):
-    monkeypatch.setattr(shortlist, "BLOCK_COSINES", 300)
-    vectors = shortlist.normalise(np.random.default_rng(0).standard_normal((50, 8), np.float32))
-    groups = np.arange(50) // 5
-    for probe, picks in enumerate(shortlist.nearest(vectors, np.arange(50), groups, 3)):
-        others = sorted(
-            np.flatnonzero(groups != groups[probe]), key=lambda k: np.linalg.norm(vectors[k] - vectors[probe])
-        )
-        assert set(picks) == set(others[:3])
+def test_the_shortlist_is_the_nearest_of_other_owners_across_blocks(monkeypatch):
+    monkeypatch.setattr(gallery, "BLOCK_COSINES", 300)
+    vectors = np.random.default_rng(0).standard_normal((50, 8), np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    owners = np.arange(50) // 5
+    for probe, picks in enumerate(gallery.nearest(vectors, vectors, owners, 3)):
+        others = np.flatnonzero(owners != owners[probe])
+        assert set(picks) == set(sorted(others, key=lambda k: np.linalg.norm(vectors[k] - vectors[probe]))[:3])

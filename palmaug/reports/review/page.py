@@ -15,9 +15,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from palmaug.matching.gallery import Rois
 from palmaug.recipe.recipes import Input, Roi
-from palmaug.reports.auditing import examine, read_parts
-from palmaug.reports.auditing.scores import Rois
+from palmaug.reports.audit import examine, read_parts
 from palmaug.reports.review import pictures
 from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners, is_mirrored, valleys_above
 from palmaug.sources.labels.labels_file import (

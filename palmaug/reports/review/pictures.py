@@ -15,7 +15,7 @@ from PIL import ExifTags, Image
 
 from palmaug.data.contact_sheet import contact_sheet
 from palmaug.errors import PalmaugError
-from palmaug.reports.auditing.scores import Rois
+from palmaug.matching.gallery import Rois
 from palmaug.sources.photos.decode import decode
 from palmaug.sources.photos.scan import read_photo
 from palmaug.sources.source import Source

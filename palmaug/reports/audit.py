@@ -1,12 +1,19 @@
-"""What an audit tells the user about a suspect."""
+"""`audit`: a set's ROIs against their labels, and what it tells the user about each suspect."""
 
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from palmaug.errors import some
-from palmaug.reports.auditing.suspects import Kind, Suspect
-from palmaug.sources.source import Source
+from palmaug.errors import counted, some
+from palmaug.matching.gallery import Gallery, Rois
+from palmaug.matching.suspects import Groups, Suspect
+from palmaug.progress import Progress, silent
+from palmaug.sources.source import Kind, Source, matchable
+from palmaug.splits.overlap import crops_of, overlap_of
+from palmaug.splits.parts import PARTS
+from palmaug.splits.split_files import read_split, split_names
+from palmaug.store.manifest import Manifest, read_manifest
+from palmaug.system.files import StrPath
 
 
 class Finding(Struct, frozen=True, kw_only=True):
@@ -56,6 +63,33 @@ class Finding(Struct, frozen=True, kw_only=True):
         return f"<Finding {self.kind}: {some(self.paths, 2)}>"
 
 
+class Audit(Struct, frozen=True, kw_only=True):
+    """What `palmaug.audit` found.
+
+    Attributes
+    ----------
+    findings : tuple of Finding
+        The most certain first.
+    photos, palms : int
+        How many were audited. Generated palms are not.
+    absent : int
+        Photos of the whole set that this copy lacks, and that were not audited either.
+
+    Examples
+    --------
+    >>> palmaug.audit("shards").photos
+    32
+    """
+
+    findings: tuple[Finding, ...]
+    photos: int
+    palms: int
+    absent: int
+
+    def __repr__(self) -> str:
+        return f"<palmaug.Audit of {counted(self.photos, 'photo')}: {counted(len(self.findings), 'finding')}>"
+
+
 class Parts(Struct, frozen=True):
     """One split of a set."""
 
@@ -63,7 +97,65 @@ class Parts(Struct, frozen=True):
     keeps_palms_apart: bool
 
 
-def finding_of(suspect: Suspect, photos: Sequence[Source], splits: Mapping[str, Parts]) -> Finding:
+def audit(set: StrPath, *, progress: Progress = silent) -> Audit:
+    """Match a set's ROIs against their labels, and report the photos that look misfiled or badly cropped.
+
+    Nothing is trained, and the set is only read.
+
+    Parameters
+    ----------
+    set : str or path
+        The folder that `build` wrote.
+    progress : callable, optional
+        Called with a stage's name, the photos done and their total.
+
+    Returns
+    -------
+    Audit
+        Its `findings` name photos that belong to another palm or match none of their own, one palm under two names
+        and two palms under one name, and say which splits each of these crosses.
+
+    Examples
+    --------
+    >>> palmaug.audit("shards")
+    <palmaug.Audit of 32 photos: 0 findings>
+    """
+    manifest = read_manifest(set)
+    real = [source for source in manifest.sources if source.ok and not source.synthetic]
+    return Audit(
+        findings=tuple(
+            examine(manifest.sources, crops_of(set, manifest).unturned, read_parts(set, manifest), progress)
+        ),
+        photos=len(real),
+        palms=len({source.palm for source in real}),
+        absent=manifest.absent,
+    )
+
+
+def examine(
+    sources: Sequence[Source], rois: Rois, splits: Mapping[str, Parts], progress: Progress = silent
+) -> list[Finding]:
+    """The findings among those of the sources that are real photos of known palms, and in use."""
+    if len(indices := matchable(sources)) < 2:
+        return []
+    photos = [sources[index] for index in indices]
+    groups = Groups(Gallery.read(rois, indices, progress=progress), photos)
+    return [_finding_of(suspect, photos, splits) for suspect in groups.suspects]
+
+
+def read_parts(folder: StrPath, manifest: Manifest) -> dict[str, Parts]:
+    """The set's splits that give each photo a part, by name."""
+    splits = {}
+    for name in split_names(folder):
+        split = read_split(folder, manifest, name)
+        if parts := {manifest.sources[index].path: part for part in PARTS for index in getattr(split, part)}:
+            # By their names alone: what the pictures show to cross it is the finding.
+            by_names = [source.having(twin_of=None) for source in manifest.sources]
+            splits[name] = Parts(parts, not overlap_of(by_names, split.train, split.val + split.test).trained_palms)
+    return splits
+
+
+def _finding_of(suspect: Suspect, photos: Sequence[Source], splits: Mapping[str, Parts]) -> Finding:
     """`photos` are the sources that the suspect's numbers count."""
     paths, evidence = (tuple(photos[k].path for k in side) for side in (suspect.photos, suspect.counterpart))
     elsewhere = suspect.kind in ("misfiled", "one palm, two names")
