@@ -20,6 +20,13 @@ def _size(text: str) -> float:
         raise BadParameter(f"{text!r} is neither a count (6) nor a share (0.75 or 75%)") from None
 
 
+def _synthetic(text: str) -> bool | str:
+    answers: dict[str, bool | str] = {"yes": True, "no": False, "only": "only"}
+    if text.lower() not in answers:
+        raise BadParameter(f"{text!r} is not yes, no or only")
+    return answers[text.lower()]
+
+
 Size = Annotated[Any, Option(metavar="SIZE", parser=_size, help="A count (6) or a share (0.75 or 75%).")]
 
 
@@ -91,17 +98,28 @@ def split(
 def export(
     set: Set,
     out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder.")],
-    split: Annotated[str, Option(metavar="NAME", help="Which split's parts to list.")] = "default",
+    split: Annotated[str, Option(metavar="NAME", help="Which split's parts to write.")] = "default",
+    format: Annotated[
+        str, Option(metavar="NAME", help="lists: with train.txt and test.txt. folders: one a palm, with a data card.")
+    ] = "lists",
+    synthetic: Annotated[
+        Any, Option(metavar="yes|no|only", parser=_synthetic, help="Whether to write the generated palms.")
+    ] = "yes",
     variants: Annotated[bool, Option("--variants", help="Write every variant too.")] = False,
     family: Annotated[list[str] | None, Option(metavar="NAME", help="Write only this family; may be repeated.")] = None,
     equal: Annotated[bool, Option("--equal", help="Give all palms the same number of training images.")] = False,
 ) -> None:
-    """Write image files with train.txt and test.txt, as CompNet and CCNet read them."""
+    """Write image files: for CompNet and CCNet, or for ImageFolder and Hugging Face."""
     with bars() as progress:
-        done = palmaug.export(set, out, split, variants=variants, families=family, equal=equal, progress=progress)
+        done = palmaug.export(
+            set, out, split, format=format, synthetic=synthetic, variants=variants, families=family, equal=equal,
+            progress=progress,
+        )  # fmt: skip
     for note in done.notes:
         say(f"note: {note}")
-    print(f"{', '.join(f'{count:,} {part}' for part, count in done.images.items())} images in {out}")
+    images = ", ".join(f"{count:,} {part}" for part, count in done.images.items())
+    print(printable(f"{images} images in {out}"))
+    print(f"classes: {', '.join(f'{count:,} {part}' for part, count in done.classes.items())}")
 
 
 COMMANDS: dict[str, Callable[..., None]] = {

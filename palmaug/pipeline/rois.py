@@ -1,7 +1,5 @@
 """`roi`: cropping alone, with a PNG file for each photo's ROI."""
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -18,10 +16,10 @@ from palmaug.pipeline.workers import Workers
 from palmaug.pipeline.workspace import Files, Workspace, files_of, in_tasks
 from palmaug.progress import Progress, silent
 from palmaug.recipe import recipes
-from palmaug.recipe.keys import key_of
 from palmaug.recipe.recipes import Finder, Hand, Recipe
 from palmaug.reports.review import Round, check_review, write_review
 from palmaug.sources.labels.side_files import ROIS
+from palmaug.sources.paths import file_names
 from palmaug.sources.photos.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
@@ -29,9 +27,6 @@ from palmaug.system.files import StrPath, to_json
 from palmaug.system.folders import check_empty, new_folder
 from palmaug.system.guards import check_output
 
-MAX_NAME_BYTES = 200
-# What some system forbids in a file's name, a hidden name, and the ends and device names that Windows mistakes.
-UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^\.|[ .]\Z|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|\Z))')
 UNLABELLED = "unlabelled"  # the folder of photos whose palms are unknown
 
 
@@ -155,18 +150,10 @@ def _arrange(staging: Path, cropped: Iterable[int], names: dict[int, str]) -> No
 
 
 def _crop_names(sources: Sequence[Source]) -> dict[int, str]:
-    folders = _file_names({source.palm or UNLABELLED: source.palm or UNLABELLED for source in sources}.items())
-    stems = _file_names((source.path, str(PurePosixPath(source.path).with_suffix(""))) for source in sources)
+    folders = file_names({source.palm or UNLABELLED: source.palm or UNLABELLED for source in sources}.items(), ROIS)
+    stems = file_names(((source.path, str(PurePosixPath(source.path).with_suffix(""))) for source in sources), ROIS)
     return {
         index: f"{folders[source.palm or UNLABELLED]}/{stems[source.path]}.png"
         for index, source in enumerate(sources)
         if source.ok
     }
-
-
-def _file_names(wishes: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """For each key, a name like the one wished for that is safe and its own, also where letter case is ignored."""
-    safe = {key: re.sub(UNSAFE, "_", wish) for key, wish in wishes}
-    safe = {key: name.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore") for key, name in safe.items()}
-    uses = Counter(name.casefold() for name in [*safe.values(), ROIS])
-    return {key: name if uses[name.casefold()] == 1 else f"{name}-{key_of(key):016x}" for key, name in safe.items()}

@@ -1,20 +1,23 @@
-"""Image files with train.txt and test.txt, as CompNet, CCNet and their kin read them."""
+"""A split as image files: with the lists that CompNet and CCNet read, or in a folder a palm with a data card."""
 
 import io
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from palmaug.data.dataset import Dataset
-from palmaug.errors import counted
+from palmaug.errors import PalmaugError, counted, unknown
 from palmaug.progress import Progress, silent
-from palmaug.reports.info import set_notes
+from palmaug.reports.data_card import CARD, METADATA, data_card, holds_biometrics, write_metadata
+from palmaug.reports.info import absent_note
 from palmaug.sources.labels.side_files import EXPORT
-from palmaug.sources.source import by_palm
+from palmaug.sources.paths import file_names
+from palmaug.sources.source import Source, by_palm
 from palmaug.splits.overlap import overlap
 from palmaug.splits.parts import PARTS
 from palmaug.splits.split_files import DEFAULT
@@ -22,9 +25,11 @@ from palmaug.system.files import StrPath, to_json
 from palmaug.system.folders import check_space, new_folder
 from palmaug.system.guards import check_output
 
+SUFFIXES = {"lists": "bmp", "folders": "png"}  # by format
 EXPECTED_SIZE = 128  # pixels
-FILE_EXTRA_BYTES = 4096  # a BMP's header and palette, and the rest of its last block
+FILE_EXTRA_BYTES = 4096  # a picture's header and palette, and the rest of its last block
 BATCH = 256
+HARMLESS_SHARE = 0.9  # `--equal` is advised only if it keeps so many of the real training images
 
 
 @dataclass(frozen=True)
@@ -33,14 +38,35 @@ class Exported:
 
     Attributes
     ----------
-    images : dict
-        How many files each part has.
+    images, classes : dict
+        How many files each part has, and of how many palms. The labels of `train` run from 0 without gaps, and
+        palms that only the other parts have follow on.
     notes : list of str
         What would trip up the code that reads them, or must be said beside its results.
     """
 
     images: dict[str, int]
+    classes: dict[str, int]
     notes: list[str]
+
+
+class _Part(NamedTuple):
+    """The images of one part that are to be written."""
+
+    data: Dataset
+    indices: np.ndarray
+
+    def counts(self, synthetic: bool | None = None) -> Counter[str]:
+        """Each palm's number of images, in the order of the labels; with `synthetic`, of that kind of palm alone."""
+        labels, sources, _ = self.data.index(self.indices)
+        found = zip(*np.unique(labels, return_index=True, return_counts=True), strict=True)
+        return Counter(
+            {
+                self.data.classes[label]: int(count)
+                for label, first, count in found
+                if synthetic in (None, self.data.sources[sources[first]].synthetic)
+            }
+        )
 
 
 def export(
@@ -48,12 +74,14 @@ def export(
     out: StrPath,
     split: StrPath = DEFAULT,
     *,
+    format: str = "lists",
+    synthetic: bool | Literal["only"] = True,
     variants: bool = False,
     families: str | Iterable[str] | None = None,
     equal: bool = False,
     progress: Progress = silent,
 ) -> Exported:
-    """Write a split as BMP files with train.txt, val.txt and test.txt, for training code that reads such lists.
+    """Write a split as image files, for training code that reads files and for dataset hubs.
 
     `export.json` beside them says which photo each file came from, so that `palmaug.build` can read the folder back.
 
@@ -65,6 +93,11 @@ def export(
         A new or empty folder. Its files appear when all are written.
     split : str or path
         A split's name, or its JSON file.
+    format : {"lists", "folders"}
+        `lists` writes BMP files with train.txt, val.txt and test.txt, as CompNet and CCNet read them. `folders` writes
+        PART/PALM/NAME.png with metadata.csv and a data card, for ImageFolder and Hugging Face's `datasets`.
+    synthetic : bool or "only"
+        Whether to write the generated palms, as for `palmaug.open`.
     variants : bool
         Write every variant. By default only the ROIs are written.
     families : str or list of str, optional
@@ -82,76 +115,160 @@ def export(
     --------
     >>> palmaug.export("shards", "exported").images
     {'train': 20, 'val': 4, 'test': 8}
+    >>> palmaug.export("shards", "for-a-hub", format="folders").classes
+    {'train': 4, 'val': 4, 'test': 4}
     """
+    if format not in SUFFIXES:
+        raise unknown("format", format, SUFFIXES)
     folder = Path(out).absolute()
     wanted = [families] if isinstance(families, str) else list(families if families is not None else ())
-    parts = {part: Dataset(set, split, part, families=wanted or (None if variants else ["original"])) for part in PARTS}
-    train, manifest = parts["train"], parts["train"].manifest
-    chosen = {part: np.arange(len(data)) for part, data in parts.items()}
+    train = Dataset(set, split, "train", families=wanted or (None if variants else ["original"]), synthetic=synthetic)
+    opened = {part: train if part == "train" else train.reopened(part=part) for part in PARTS}
+    parts = {part: _Part(data, np.arange(len(data))) for part, data in opened.items()}
     if equal:
-        chosen["train"] = _equal_counts(train.index(chosen["train"])[0])
-    total = sum(map(len, chosen.values()))
-    check_output(folder, set=Path(set), photos=manifest.sources)
-    needed = total * (manifest.recipe.roi.image_bytes + FILE_EXTRA_BYTES)
+        parts["train"] = _with_equal_counts(parts["train"])
+    images = {name: len(part.indices) for name, part in parts.items()}
+    if not any(images.values()):
+        raise PalmaugError(f"nothing to export: the set {set} has no such images")
+    check_output(folder, set=Path(set), photos=train.manifest.sources)
+    needed = sum(images.values()) * (train.recipe.roi.image_bytes + FILE_EXTRA_BYTES)
     check_space(folder, needed, "free some, or export fewer variants")
-    samples = {k: n for photos in by_palm(manifest.whole().sources).values() for n, k in enumerate(photos, 1)}
-    spaced = any(character.isspace() for character in str(folder))
 
-    done, origins = 0, {}
+    palms = {name: part.counts() for name, part in parts.items()}
+    notes = _caveats(train, parts["train"])
     with new_folder(folder) as staging:
-        for part in (part for part in PARTS if part != "val" or len(chosen[part])):
-            (staging / part).mkdir()
-            with (staging / f"{part}.txt").open("w", encoding="utf-8", errors="surrogateescape", newline="\n") as lines:
-                for image, label, source, variant in _images(parts[part], chosen[part]):
-                    stem = f"{part}/{label + 1:04}_{samples[source]:04}"
-                    name = f"{stem}_{variant:04}.bmp" if variant else f"{stem}.bmp"
-                    (staging / name).write_bytes(_bmp(image))
-                    lines.write(f"{name if spaced else folder / name} {label}\n")
-                    origins[f"{stem}.bmp"] = manifest.sources[source].having(part=part)
-                    done += 1
-                    progress("exporting", done, total)
-        (staging / EXPORT).write_bytes(to_json({"files": origins}))
+        writer = _Writer(staging, format, palms, progress)
+        if format == "lists":
+            notes += _notes_on_lists(parts["train"], folder)
+            for name in (name for name in PARTS if images[name] or name != "val"):
+                (staging / name).mkdir()
+                _write_list(staging / f"{name}.txt", writer.write(name, parts[name]), folder)
+        else:
+            for name in (name for name in PARTS if images[name]):
+                (staging / name).mkdir()
+                write_metadata(staging / name / METADATA, writer.write(name, parts[name]))
+            notes += _notes_on_folders(palms)
+            (staging / CARD).write_text(data_card(train, palms, notes), "utf-8", "replace")
+            if holds_biometrics(train.manifest):
+                notes.append("these images come from real people's hands, and may not be passed on")
+        (staging / EXPORT).write_bytes(to_json({"files": writer.origins}))
+    return Exported(images, {name: len(counts) for name, counts in palms.items()}, notes)
 
-    notes = _notes(train, Counter(train.index(chosen["train"])[0].tolist()))
-    if spaced:
-        notes.append(f"a space would break the lists, so their paths are relative: run the training in {folder}")
-    return Exported({part: len(indices) for part, indices in chosen.items()}, notes)
 
-
-def _equal_counts(labels: np.ndarray) -> np.ndarray:
-    """The places of each label's first few images: as many as the rarest label has."""
+def _with_equal_counts(part: _Part) -> _Part:
+    """Each palm's first few images: as many as the palm with the fewest has."""
+    real, generated = (min(part.counts(synthetic).values(), default=None) for synthetic in (False, True))
+    if real and generated and generated < real:
+        raise PalmaugError(
+            f"--equal would cut every real palm to the {counted(generated, 'image')} of a generated one; "
+            "pass --synthetic no with it"
+        )
+    labels = part.data.index(part.indices)[0]
     order = np.argsort(labels, kind="stable")
     _, starts, counts = np.unique(labels[order], return_index=True, return_counts=True)
-    return np.sort(order[starts[:, None] + np.arange(counts.min(initial=len(labels)))], axis=None)
+    kept = order[starts[:, None] + np.arange(counts.min(initial=len(labels)))]
+    return _Part(part.data, np.sort(kept, axis=None))
 
 
-def _images(data: Dataset, indices: np.ndarray) -> Iterator[tuple[np.ndarray, int, int, int]]:
-    for start in range(0, len(indices), BATCH):
-        batch = data.take(indices[start : start + BATCH])
-        yield from zip(batch.images, batch.labels.tolist(), batch.source.tolist(), batch.variant.tolist(), strict=True)
+class _Writer:
+    """Names and writes the pictures. One palm has one label in all parts."""
+
+    def __init__(self, folder: Path, format: str, palms: Mapping[str, Counter[str]], progress: Progress) -> None:
+        self.folder, self.format, self.progress = folder, format, progress
+        self.done, self.total = 0, sum(counts.total() for counts in palms.values())
+        self.folders = file_names(((palm, palm) for counts in palms.values() for palm in counts), METADATA)
+        self.origins: dict[str, Source] = {}  # by the path of each photo's unaugmented picture
+        self.labels: dict[str, int] = {}
+        for part in ("train", "test", "val"):
+            # ImageFolder numbers a part's palms in the order of their folders' names.
+            for palm in sorted(palms[part], key=self.folders.__getitem__) if format == "folders" else palms[part]:
+                self.labels.setdefault(palm, len(self.labels))
+
+    def write(self, name: str, part: _Part) -> Iterator[tuple[str, int, Source, str]]:
+        """Write a part's pictures, and yield each one's path in the export, its label, its source and its family."""
+        data, suffix = part.data, SUFFIXES[self.format]
+        samples = _sample_numbers(data)
+        for start in range(0, len(part.indices), BATCH):
+            batch = data.take(part.indices[start : start + BATCH])
+            for image, own, index, variant in zip(batch.images, batch.labels, batch.source, batch.variant, strict=True):
+                palm, source = data.classes[own], data.sources[index]
+                inside = f"{name}/{self.folders[palm]}" if self.format == "folders" else name
+                stem = f"{inside}/{self.labels[palm] + 1:04}_{samples[index]:04}"
+                path = f"{stem}_{variant:04}.{suffix}" if variant else f"{stem}.{suffix}"
+                _write_picture(self.folder / path, image)
+                self.origins[f"{stem}.{suffix}"] = source.having(part=name)
+                self.done += 1
+                self.progress("exporting", self.done, self.total)
+                yield path, self.labels[palm], source, data.variants[variant].family
 
 
-def _bmp(image: np.ndarray) -> bytes:
+def _sample_numbers(data: Dataset) -> dict[int, int]:
+    """Each source's place among those of its palm, from 1. A copy that lacks photos numbers them as the whole set."""
+    sources = [each.having(status="ok") if each.status == "absent" else each for each in data.sources]
+    return {index: number for photos in by_palm(sources).values() for number, index in enumerate(photos, 1)}
+
+
+def _write_picture(path: Path, image: np.ndarray) -> None:
     """Pillow, writing to a file itself, does not notice a short write."""
     file = io.BytesIO()
-    Image.fromarray(image).save(file, "BMP")
-    return file.getvalue()
+    Image.fromarray(image).save(file, path.suffix[1:])
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(file.getvalue())
 
 
-def _notes(train: Dataset, trained: Counter[int]) -> list[str]:
-    """`trained` counts each palm's training images."""
-    caveat = overlap(train.manifest, train.split).caveat if train.split else None
-    notes = [*([caveat] if caveat else []), *set_notes(train.manifest)]
-    if train.size != EXPECTED_SIZE:
-        notes.append(
-            f"the images are {train.size}×{train.size}, and CompNet and CCNet expect 128×128; build with --size 128"
-        )
-    counts = sorted(trained.values())
+def _write_list(file: Path, pictures: Iterable[tuple[str, int, Source, str]], folder: Path) -> None:
+    root = Path() if _has_space(folder) else folder
+    with file.open("w", encoding="utf-8", errors="surrogateescape", newline="\n") as lines:
+        lines.writelines(f"{root / path} {label}\n" for path, label, *_ in pictures)
+
+
+def _has_space(folder: Path) -> bool:
+    return any(character.isspace() for character in str(folder))
+
+
+def _caveats(data: Dataset, train: _Part) -> list[str]:
+    """What must be said beside any result on these files."""
+    notes = [overlap(data.manifest, data.split).caveat if data.split else None, absent_note(data.manifest)]
+    if generated := train.counts(synthetic=True):
+        notes.append(f"{len(generated):,} of the {len(train.counts()):,} training palms are generated")
+    return [note for note in notes if note]
+
+
+def _notes_on_lists(train: _Part, folder: Path) -> list[str]:
+    """What would trip up CompNet and its kin."""
+    notes, size, counts = [], train.data.size, sorted(train.counts().values())
+    if size != EXPECTED_SIZE:
+        notes.append(f"the images are {size}×{size}, and CompNet and CCNet expect 128×128; build with --size 128")
     if single := counts.count(1):
         notes.append(f"{counted(single, 'palm')} with one training image, on which CCNet and SF2Net never return")
     if counts and counts[0] != counts[-1]:
         notes.append(
             f"the palms have {counts[0]:,} to {counts[-1]:,} training images, and the test scripts of CompNet, CCNet "
-            f"and PPNet insist on equal counts; export with --equal to give each {counts[0]:,}"
+            f"and PPNet insist on equal counts; {_advice_on_counts(train)}"
         )
+    if _has_space(folder):
+        notes.append(f"a space would break the lists, so their paths are relative: run the training in {folder}")
     return notes
+
+
+def _advice_on_counts(train: _Part) -> str:
+    counts = train.counts(synthetic=False) or train.counts()
+    kept, options = min(counts.values()) * len(counts), []
+    if kept < HARMLESS_SHARE * counts.total():
+        return f"remove that check, since equal counts would keep only {kept:,} of {counts.total():,} images"
+    if len(counts) < len(train.counts()):
+        options.append("--synthetic no")
+    if kept < counts.total():
+        options.append("--equal")
+    return f"for those scripts, export with {' '.join(options)}, which keeps {kept:,} of {counts.total():,} real images"
+
+
+def _notes_on_folders(palms: Mapping[str, Counter[str]]) -> list[str]:
+    """ImageFolder numbers each part's palms by themselves, which misleads where a part shares only some of them."""
+    train = palms["train"].keys()
+    return [
+        f"{part}/ has only some of the palms of train/, or more, so ImageFolder numbers them otherwise; "
+        f"go by its `classes`, or by the labels in {METADATA}"
+        for part, own in palms.items()
+        if own.keys() & train and own.keys() != train
+    ]

@@ -144,16 +144,19 @@ def info(set: StrPath) -> Info:
 
 def set_notes(manifest: Manifest) -> list[str]:
     """What keeps a set's counts from being those of a whole database of real palms."""
-    notes = []
-    if manifest.absent:
-        whole = manifest.whole()
-        notes.append(
-            f"this copy lacks {counted(manifest.absent, 'photo')} of the set {whole.fingerprint[:12]}, "
-            "so results on it are not that set's"
-        )
+    notes = [note] if (note := absent_note(manifest)) else []
     if generated := _generated(manifest):
         notes.append(f"{len(generated):,} of the {len(manifest.palms):,} palms are generated, and only train")
     return notes
+
+
+def absent_note(manifest: Manifest) -> str | None:
+    if not manifest.absent:
+        return None
+    return (
+        f"this copy lacks {counted(manifest.absent, 'photo')} of the set {manifest.whole().fingerprint[:12]}, "
+        "so results on it are not that set's"
+    )
 
 
 def split_info(manifest: Manifest, split: Split) -> SplitInfo:

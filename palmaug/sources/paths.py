@@ -1,13 +1,14 @@
-"""Finding the photo that a path from elsewhere means: from a labels file, a list, a file of vectors or a manifest."""
+"""Finding the photo that a path from elsewhere means, as in a labels file or a list; and naming files safely."""
 
 import functools
 import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from palmaug.recipe.keys import key_of
 from palmaug.sources.labels.vocabulary import shared_depth
 from palmaug.sources.photos.scan import SUFFIXES
 
@@ -15,6 +16,9 @@ Names = tuple[str, ...]
 
 ROOTED = re.compile(r"[/\\~]|[a-z]:|\.\.", re.IGNORECASE)  # a path that does not start from a folder near the source
 SUFFIX = re.compile(rf"(?:{'|'.join(map(re.escape, SUFFIXES))})?\.[a-z]\w{{1,3}}\Z")  # also the two of `x.jpg.png`
+MAX_NAME_BYTES = 200
+# What some system forbids in a file's name, a hidden name, and the ends and device names that Windows mistakes.
+UNSAFE = re.compile(r'[\x00-\x1f/\\:*?"<>|]|^\.|[ .]\Z|^(?=(?i:con|prn|aux|nul|com\d|lpt\d)(\.|\Z))')
 
 
 class PathFit(NamedTuple):
@@ -114,3 +118,11 @@ def _leads_to_source(rooted: dict[Names, bool], src: Path | None, in_folders: bo
         beside = {names_of(each.name) for each in src.resolve().parent.iterdir()} if src else set()
         return {lead for lead in rooted if lead[-1:] not in beside}
     return set()
+
+
+def file_names(wishes: Iterable[tuple[str, str]], taken: str) -> dict[str, str]:
+    """For each key, a name like the one wished for that is safe and its own, also where letter case is ignored."""
+    safe = {key: re.sub(UNSAFE, "_", wish) for key, wish in wishes}
+    safe = {key: name.encode(errors="replace")[-MAX_NAME_BYTES:].decode(errors="ignore") for key, name in safe.items()}
+    uses = Counter(name.casefold() for name in [*safe.values(), taken])
+    return {key: name if uses[name.casefold()] == 1 else f"{name}-{key_of(key):016x}" for key, name in safe.items()}
