@@ -72,15 +72,10 @@ def corners(geometry: Geometry) -> list[Point]:
 
 
 def valleys_above(geometry: Geometry, offset: float, side: float) -> Valleys:
-    """The inverse of `below`, also for a geometry that was `mirrored` since."""
+    """The inverse of `below`."""
     points = _matrix(geometry) @ [[(side - 1) / 2, (side + 1) / 2], [-offset, -offset], [side, side]]
-    first, second = ((x / depth, y / depth) for x, y, depth in points.T.tolist())
-    return Valleys(second, first) if is_mirrored(geometry) else Valleys(first, second)
-
-
-def is_mirrored(geometry: Geometry) -> bool:
-    _, _, ax, ay, bx, by = geometry[:6]
-    return ax * by < ay * bx
+    left, right = ((x / depth, y / depth) for x, y, depth in points.T.tolist())
+    return Valleys(left, right)
 
 
 def mirrored(geometry: Geometry) -> Geometry:

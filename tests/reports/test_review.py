@@ -11,6 +11,7 @@ import math
 import os
 import shutil
 import subprocess
+import tempfile
 from pathlib import Path
 
 import cv2
@@ -22,7 +23,7 @@ from PIL import Image
 import palmaug.cli
 from palmaug import PalmaugError
 from palmaug.reports.review import page, pictures
-from palmaug.roi.geometry import Valleys, below, corners, mirrored, valley_fault, valleys_above
+from palmaug.roi.geometry import Valleys, below, corners, valley_fault, valleys_above
 from palmaug.sources.labels.identity import check_spellings
 from palmaug.sources.source import Identity
 from palmaug.store.manifest import read_manifest
@@ -32,6 +33,7 @@ PALMS, PHOTOS, SIDE = 13, 5, 320
 ODD_PALM, ODD_PHOTO = "=1+1 <script>'$x", 'palm-02/<b>&".jpg'
 MISFILED, BLANK = "palm-03/<!--#%3F.jpg", "palm-04/blank.jpg"
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+FIREFOX, FIREFOX_DOWNLOADS = os.environ.get("FIREFOX"), Path(tempfile.gettempdir(), f"palmaug-downloads-{os.getpid()}")
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows allows none of these file names")
 
@@ -39,13 +41,12 @@ pytestmark = pytest.mark.skipif(os.name == "nt", reason="Windows allows none of 
 @pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
-    firefox, chromium = os.environ.get("FIREFOX"), shutil.which("chromium")
-    if not (firefox or chromium):
+    if not (FIREFOX or (chromium := shutil.which("chromium"))):
         pytest.skip("no chromium on the PATH")
     with playwright.sync_playwright() as driver:
-        if firefox:
-            offline = {"network.dns.disabled": True}
-            yield driver.firefox.launch(channel="moz-firefox", executable_path=firefox, firefox_user_prefs=offline)
+        if FIREFOX:
+            options = {"firefox_user_prefs": {"network.dns.disabled": True}, "downloads_path": FIREFOX_DOWNLOADS}
+            yield driver.firefox.launch(channel="moz-firefox", executable_path=FIREFOX, **options)
         else:
             yield driver.chromium.launch(executable_path=chromium, args=OFFLINE)
 
@@ -155,9 +156,16 @@ def save(tab, folder):
     """Saves the labels. Gives the file's rows, and the arguments of the command as a shell reads them."""
     close(tab)
     tab.locator("#downloads").fill(str(folder / "my downloads"))
-    with tab.expect_download() as download:
+    (folder / "my downloads").mkdir(exist_ok=True)
+    if FIREFOX:  # it saves the file, but does not tell Playwright
         tab.get_by_role("button", name="Save the labels file").click()
-    download.value.save_as(saved := folder / "my downloads" / download.value.suggested_filename)
+        while not (files := [file for file in FIREFOX_DOWNLOADS.glob("*.csv") if file.stat().st_size]):
+            tab.wait_for_timeout(50)
+        saved = Path(shutil.move(files[0], folder / "my downloads"))
+    else:
+        with tab.expect_download() as download:
+            tab.get_by_role("button", name="Save the labels file").click()
+        download.value.save_as(saved := folder / "my downloads" / download.value.suggested_filename)
     return list(csv.DictReader(io.StringIO(saved.read_text("utf-8-sig")))), command(tab)
 
 
@@ -426,8 +434,9 @@ def test_a_double_click_is_one_click(tab, built):
         shown(tab, "palm-05/1.jpg").evaluate("(card, place) => card.style = place", place)
         tab.mouse.dblclick(box["x"] + box["width"] / 2, box["y"] + 18, delay=40)
         assert tab.evaluate("[dialog.open, editor.first, editor.fault, edits.size]") == [True, None, None, 0]
-    tab.locator("#skip").dblclick()
-    assert list(pending(tab)) == ["palm-05/1.jpg"]
+    if not FIREFOX:  # there, Playwright's clicks are not counted
+        tab.locator("#skip").dblclick()
+        assert list(pending(tab)) == ["palm-05/1.jpg"]
 
 
 def test_moving_a_second_name_takes_its_refused_photos_and_puts_none_back(tab, hands, tmp_path):
@@ -535,6 +544,7 @@ def test_a_project_that_was_sent_whole_builds_where_it_lies(tab, few, tmp_path):
     assert (pending(tab), palmaug.info(theirs / "set-round2").photos) == ({}, 3 * PHOTOS - 1)
 
 
+@pytest.mark.skipif(bool(FIREFOX), reason="Playwright cannot choose a folder in Firefox")
 def test_a_page_that_was_sent_alone_finds_the_photos_and_shows_no_strangers(tab, few, tmp_path, linked):
     build(few, few.parent)
     (mail := tmp_path / "mail").mkdir()
@@ -560,13 +570,12 @@ def test_a_page_that_was_sent_alone_finds_the_photos_and_shows_no_strangers(tab,
 
 
 @pytest.mark.parametrize("plane", [None, np.array([[80, 9, 200], [-12, 70, 100], [0.1, -0.08, 1]])])
-def test_the_valleys_to_drag_are_the_finders_also_in_perspective_and_in_a_mirror(plane):
+def test_the_valleys_to_drag_are_the_finders_also_in_perspective(plane):
     points = [[160, 106], [240, 94]]
     if plane is not None:
         points = cv2.perspectiveTransform(np.array([[[-0.5, 0], [0.5, 0]]]), plane)[0]
-    geometry = below(Valleys(*points, plane=plane), 0.2, 1.2)
-    for found in (valleys_above(each, 0.2, 1.2) for each in (geometry, mirrored(geometry))):
-        assert np.allclose([found.left, found.right], points, atol=0.02)
+    found = valleys_above(below(Valleys(*points, plane=plane), 0.2, 1.2), 0.2, 1.2)
+    assert np.allclose([found.left, found.right], points, atol=0.02)
 
 
 def test_only_photos_that_browsers_show_rightly_are_linked(tmp_path):

@@ -19,7 +19,7 @@ from palmaug.matching.gallery import Rois
 from palmaug.recipe.recipes import Input, Roi
 from palmaug.reports.audit import examine, read_parts
 from palmaug.reports.review import pictures
-from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners, is_mirrored, valleys_above
+from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners, valleys_above
 from palmaug.sources.labels.labels_file import (
     BLANKS,
     NO_VALUE,
@@ -172,22 +172,22 @@ def _photo(source: Source, row: LabelsRow | None, part: str | None, round: Round
         "beyondValleys": str(source.reason).startswith(BEYOND_VALLEYS) or None,
         "part": part,
         **(_crop(source, round.roi) if round.input == "raw" else {}),
+        "mirroredBack": source.mirrored or None,
+        "mirrored": (round.roi.mirror and (source.hand or source.seen_hand) == round.roi.mirror) or None,
         "earlier": _corrections(source, row and row.new_palm),
     }
     return {name: value for name, value in fields.items() if value is not None}
 
 
 def _crop(source: Source, roi: Roi) -> dict[str, Any]:
-    """Where the crop lies in a raw photo, and whether the set shows it mirrored."""
-    mirrored = bool(roi.mirror) and (source.hand or source.seen_hand) == roi.mirror
+    """Where the crop lies in a raw photo."""
     if not source.geometry:
-        return {"mirrored": mirrored or None}
+        return {}
     valleys = valleys_above(source.geometry, roi.offset, roi.side)
     return {
         "confidence": None if source.valleys else source.confidence,
         "square": [_rounded(corner) for corner in corners(source.geometry)],
         "valleys": _rounded([*valleys.left, *valleys.right]),
-        "mirrored": mirrored != is_mirrored(source.geometry) or None,
     }
 
 

@@ -2,6 +2,7 @@
 
 const DRAG_PIXELS = 4; // a press that moves less is a click
 const GRIP_PIXELS = 14; // how near a valley a drag must start
+const DOUBLE_CLICK_MILLISECONDS = 500;
 const MAX_ZOOM = 16;
 const MAX_SIBLINGS = 24;
 
@@ -276,17 +277,24 @@ byId("folder").onchange = ({ target }) => {
 };
 
 // A double click is one click. Its second half would else land on whatever the first has brought under the pointer.
-let firstClicked = null;
-addEventListener(
-  "click",
-  (event) => {
-    if (event.detail === 1) firstClicked = event.target;
-    if (event.detail < 2 || (event.target === firstClicked && event.target.matches(".repeats"))) return;
-    event.stopPropagation();
-    event.preventDefault();
-  },
-  { capture: true },
-);
+let lastClick = {};
+
+function endsDoubleClick(click) {
+  if (click.target === lastClick.target) return click.detail > 1 && !click.target.matches(".repeats");
+  const atOnce = click.timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MILLISECONDS;
+  return click.detail > 1 || (atOnce && Math.hypot(click.x - lastClick.x, click.y - lastClick.y) < DRAG_PIXELS);
+}
+
+function dropSecondClick(click) {
+  if (!click.detail) return; // it comes from a key or a script
+  if (endsDoubleClick(click)) {
+    click.stopPropagation();
+    click.preventDefault();
+  }
+  lastClick = click;
+}
+
+addEventListener("click", dropSecondClick, { capture: true });
 
 addEventListener("keydown", (event) => {
   if (event.target.matches("input:not([type=checkbox])")) return;

@@ -94,7 +94,7 @@ function drawPhoto(canvas, picture, view, { points = [], square }, colour, lineW
   }
 }
 
-/** The crop that these valleys give, turned and mirrored as the recipe asks. */
+/** The crop that these valleys give, turned and mirrored as the set's is. */
 function newCrop(photo, picture, valleys) {
   const className = page.roi.colour ? "crop" : "crop grey";
   const canvas = element("canvas", { className, width: CROP_PIXELS, height: CROP_PIXELS });
@@ -102,7 +102,8 @@ function newCrop(photo, picture, valleys) {
   const turned = new DOMMatrix()
     .translate(middle, middle)
     .scale(photo.mirrored ? -1 : 1, 1)
-    .rotate(-page.roi.turn);
+    .rotate(-page.roi.turn)
+    .scale(photo.mirroredBack ? -1 : 1, 1);
   canvas.getContext("2d").setTransform(turned.translate(-middle, -middle));
   drawSquare(canvas, picture, squareBelow(valleys));
   return canvas;
@@ -154,7 +155,15 @@ function marksOf(photo) {
 
 function factsOf(photo) {
   const confidence = photo.confidence !== undefined && `confidence ${photo.confidence.toFixed(2)}`;
-  return [photo.palm && `filed under ${photo.palm}`, photo.part, confidence, photo.reason].filter(Boolean).join(" · ");
+  return [
+    photo.palm && `filed under ${photo.palm}`,
+    photo.part,
+    photo.mirroredBack && "mirrored back",
+    confidence,
+    photo.reason,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 /** A button that shows a photo's crop (a "tile") or the whole photo (a "card"). */
