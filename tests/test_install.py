@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -61,6 +62,16 @@ def test_the_wheel_works_read_only_and_with_no_writable_home(wheel, bare, photos
     options = ("--recipe", "originals", "--max-palms", 1, "--jobs", 1)
     assert "8 used" in cli("build", "--src", photos, "--out", "out", *options, env=environment, cwd=tmp_path).stdout
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize(
+    ("present", "asked"), [({"cv2": ["opencv-python"]}, "opencv-python"), ({}, "opencv-python-headless")]
+)
+def test_the_install_script_asks_for_the_opencv_that_is_there(present, asked, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.packages_distributions", lambda: present)
+    names = [re.split("[<>;]", each)[0] for each in runpy.run_path(ROOT / "install.py")["requirements"](["train"])]
+    assert [name for name in names if "opencv" in name] == [asked]
+    assert {"numpy", "torch"} <= set(names)
 
 
 def test_a_missing_extra_says_how_to_install_it(bare, photos, cli, tmp_path):
