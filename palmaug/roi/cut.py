@@ -7,6 +7,7 @@ import numpy as np
 from numpy import int32, uint32
 
 from palmaug.roi.geometry import DEPTH_UNIT, UNIT, Geometry
+from palmaug.sources.photos.stored import as_stored
 from palmaug.system.jit import inlined, kernel
 
 RED, GREEN, BLUE = 19595, 38470, 7471  # ITU-R BT.601 luma, in 1/65536
@@ -36,12 +37,11 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
         x = x * scale + (ax + bx) // 2 + half - margin * taps * (ax + bx)
         y = y * scale + (ay + by) // 2 + half - margin * taps * (ay + by)
         perspective = 0, 0, 0, 0
-    pixels = np.ascontiguousarray(photo).reshape(*photo.shape[:2], -1)
-    pixels.flags.writeable = False  # one compiled signature, whoever owns the pixels
+    flat, layout = _in_memory(photo)
 
     def plane(number: int) -> np.ndarray:
         picture = np.empty((size + 2 * margin,) * 2, np.uint8)
-        _sample(pixels, number, (x, y, ax, ay, bx, by), perspective, taps, picture)
+        _sample(flat, layout, number, (x, y, ax, ay, bx, by), perspective, taps, picture)
         return picture
 
     if photo.ndim == 2:
@@ -49,12 +49,21 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
     return np.dstack([plane(0), plane(1), plane(2)]) if colour else plane(LUMA)
 
 
+def _in_memory(photo: np.ndarray) -> tuple[np.ndarray, tuple[int, ...]]:
+    """Its bytes; and its height, its width, its first pixel's byte, and the bytes to the next row and column."""
+    stored = as_stored(photo)
+    flat, upright = stored.block.reshape(-1), stored.upright(stored.block)
+    flat.flags.writeable = False  # one compiled signature, whoever owns the pixels
+    return flat, (*photo.shape[:2], upright.ctypes.data - flat.ctypes.data, *upright.strides[:2])
+
+
 @kernel
 def _sample(
-    pixels: np.ndarray, plane: int, grid: tuple[int, ...], perspective: tuple[int, ...], taps: int, picture: np.ndarray
-) -> None:
+    flat: np.ndarray, layout: tuple[int, ...], plane: int, grid: tuple[int, ...], perspective: tuple[int, ...],
+    taps: int, picture: np.ndarray,
+) -> None:  # fmt: skip
     """Works a line of samples at a time, in three passes, of which only the middle one cannot be vectorised."""
-    (height, width, depth), flat = pixels.shape, pixels.reshape(-1)
+    height, width, origin, below, right = layout
     x, y, ax, ay, bx, by = grid
     p, q, distance, first = perspective  # no distance: a parallelogram. `first` is the first sample, in half steps
     count, weight = len(picture) * taps, taps * taps << 16
@@ -72,8 +81,8 @@ def _sample(
                 _positions(x + line * bx, ax, width, across)
                 _positions(y + line * by, ay, height, down)
             for k in range(count):
-                cells[k] = uint32(uint32(_cell(down[k], height) * int32(width)) + _cell(across[k], width))
-            _neighbours(flat, plane, depth, depth * (width > 1), depth * width * (height > 1), cells)
+                cells[k] = origin + _cell(down[k], height) * int32(below) + _cell(across[k], width) * int32(right)
+            _neighbours(flat, plane, right * (width > 1), below * (height > 1), cells)
             for k in range(count):
                 fx, fy = (
                     int32(across[k] - (_cell(across[k], width) << 8)),
@@ -122,18 +131,18 @@ def _cell(position: int, pixels: int) -> int:
 
 
 @kernel
-def _neighbours(flat: np.ndarray, plane: int, depth: int, right: int, below: int, cells: np.ndarray) -> None:
-    """Replace each cell's number with its four pixels, a byte each."""
+def _neighbours(flat: np.ndarray, plane: int, right: int, below: int, cells: np.ndarray) -> None:
+    """Replace the place of each cell's first pixel with its four pixels, a byte each."""
     if plane == LUMA:
         for k in range(len(cells)):
-            at = 3 * cells[k]
+            at = cells[k]
             top = _luma(flat, at) | _luma(flat, at + right) << 8
             cells[k] = top | _luma(flat, at + below) << 16 | _luma(flat, at + below + right) << 24
     else:
-        a, b, c, d = flat[plane:], flat[plane + right :], flat[plane + below :], flat[plane + below + right :]
         for k in range(len(cells)):
-            at = uint32(depth * cells[k])
-            cells[k] = a[at] | b[at] << 8 | c[at] << 16 | d[at] << 24
+            at = cells[k] + plane
+            top = flat[uint32(at)] | flat[uint32(at + right)] << 8
+            cells[k] = top | flat[uint32(at + below)] << 16 | flat[uint32(at + below + right)] << 24
 
 
 @inlined

@@ -78,14 +78,6 @@ def valleys_above(geometry: Geometry, offset: float, side: float) -> Valleys:
     return Valleys(left, right)
 
 
-def mirrored(geometry: Geometry) -> Geometry:
-    """The same ROI, read from right to left."""
-    if len(geometry) == 6:
-        x, y, ax, ay, bx, by = geometry
-        return x + ax, y + ay, -ax, -ay, bx, by
-    return _rectified(_matrix(geometry) @ [[-1, 0, 1], [0, 1, 0], [0, 0, 1]])
-
-
 def _matrix(geometry: Geometry) -> np.ndarray:
     """From the ROI, whose side is 1, to the photo."""
     corner, top, left = np.reshape(geometry[:6], (3, 2)) / UNIT

@@ -8,7 +8,7 @@ from helpers import texture
 from scipy import ndimage
 
 from palmaug.roi.cut import cut
-from palmaug.roi.geometry import DEPTH_UNIT, UNIT, Valleys, below, corners, mirrored, whole
+from palmaug.roi.geometry import DEPTH_UNIT, UNIT, Valleys, below, corners, whole
 
 QUADRILATERAL = np.float32([(80.3, 60.7), (215.1, 40.2), (250.6, 230.4), (70.9, 190.8)])
 SQUARE = np.float32([(-0.6, 0.2), (0.6, 0.2), (0.6, 1.4), (-0.6, 1.4)])  # the default ROI, in valley distances
@@ -88,12 +88,6 @@ def test_a_rectified_roi_has_the_bytes_that_exact_arithmetic_gives():
         )
         total = np.array([UNIT - fy, fy]) @ photo[top : top + 2, left : left + 2] @ np.array([UNIT - fx, fx])
         assert level == (total + UNIT**2 // 2) // UNIT**2
-
-
-@pytest.mark.parametrize("geometry", [rectified()[0], below(Valleys((90.3, 80.7), (200.1, 40.2)), 0.2, 1.2)])
-def test_a_mirrored_geometry_gives_the_mirror_image(geometry):
-    photo = cv2.GaussianBlur(texture(300), (0, 0), 1.5)
-    assert np.abs(cut(photo, mirrored(geometry), 32).astype(int) - cut(photo, geometry, 32)[:, ::-1]).max() <= 1
 
 
 @pytest.mark.parametrize("depth", [-(1 << 30), -DEPTH_UNIT, 1 << 30])

@@ -1,5 +1,6 @@
 import contextlib
 import io
+import itertools
 import struct
 import subprocess
 import sys
@@ -12,11 +13,15 @@ import pytest
 from helpers import encoded, texture
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 from sources.looking import look
 
-from palmaug.errors import PhotoRefused
+from palmaug.errors import PalmaugError, PhotoRefused
+from palmaug.roi.cut import cut
+from palmaug.roi.outline.frame import shrink
+from palmaug.sources.photos.copies import thumbnail
 from palmaug.sources.photos.decode import decode, decode_alone
+from palmaug.sources.photos.stored import as_stored
 
 GREY = np.ascontiguousarray(texture(48)[:32])
 # How a camera stores an upright picture under each EXIF orientation.
@@ -49,10 +54,14 @@ def test_colour_copies_give_the_grey_picture(mode):
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "BMP", "TIFF"])
 @pytest.mark.parametrize("share", [0, 0.5, 0.99])
-def test_a_cut_file_is_refused(format, share):
-    data = encoded(Image.fromarray(texture(128)), format)
-    with pytest.raises(PhotoRefused, match=r"^unreadable: \w"):
-        decode(data[: int(share * len(data))])
+@pytest.mark.parametrize("lenient", [False, True])
+def test_a_cut_file_is_refused_whatever_the_caller_has_told_pillow(format, share, lenient, monkeypatch):
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", lenient)
+    for mode in ("L", "RGB"):
+        data = encoded(Image.fromarray(texture(128)).convert(mode), format)
+        with pytest.raises(PhotoRefused, match=r"^unreadable: \w"):
+            decode(data[: int(share * len(data))])
+    assert ImageFile.LOAD_TRUNCATED_IMAGES is lenient
 
 
 @pytest.mark.parametrize("side", [13_100, 60_000])
@@ -65,12 +74,21 @@ def test_a_huge_picture_is_refused_from_its_header(side):
 
 
 @pytest.mark.parametrize("orientation", STORED)
-def test_a_photo_of_several_strips_is_turned_as_pillow_turns_it(orientation):
+@pytest.mark.parametrize("options", [{}, {"progressive": True, "subsampling": 0}, {"keep_rgb": True}])
+def test_a_colour_jpeg_is_read_cut_and_shrunk_as_pillows_upright_copy_is(orientation, options):
     exif = Image.Exif()
     exif[0x0112] = orientation
-    colour = np.tile(np.dstack([GREY, GREY[::-1], 255 - GREY]), (37, 13, 1))[:-5, :-3]
-    data = encoded(Image.fromarray(colour), "JPEG", exif=exif)
-    assert np.array_equal(decode(data), ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+    colour = np.tile(np.dstack([GREY, GREY[::-1], 255 - GREY]), (3, 3, 1))[:-5, :-3]
+    data = encoded(Image.fromarray(colour), "JPEG", exif=exif, **options)
+    photo, copy = decode(data), np.array(ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+    assert np.array_equal(photo, copy)
+    assert np.shares_memory(as_stored(photo).block, photo)
+    assert np.array_equal(thumbnail(photo), thumbnail(copy))
+    assert np.array_equal(thumbnail(photo[3:, ::2]), thumbnail(copy[3:, ::2].copy()))
+    assert np.abs(shrink(photo, 30, 20).astype(int) - shrink(copy, 30, 20)).max() <= 1
+    square = (9000, -2000, 20011, 9001, -9001, 20011)
+    for geometry, rgb in itertools.product([square, (*square, 5000, -7000)], [False, True]):
+        assert np.array_equal(cut(photo, geometry, 16, 4, rgb), cut(copy, geometry, 16, 4, rgb))
 
 
 def test_a_mistyped_exif_tag_does_not_keep_a_photo_from_being_turned():
@@ -86,8 +104,8 @@ def tiff(values, tags=None):
     return encoded(Image.fromarray(values), "TIFF", tiffinfo=tags or {})
 
 
-def deep_colour(values, suffix):
-    return cv2.imencode(suffix, np.dstack([values] * 3))[1].tobytes()
+def deep_colour(values, suffix, *options):
+    return cv2.imencode(suffix, np.dstack([values] * 3), options)[1].tobytes()
 
 
 def with_hot_pixel(values):
@@ -105,6 +123,10 @@ DEEP = {
     "14 bits": lambda grey: encoded(Image.fromarray(grey * 64), "PNG"),
     "12 bits in RGB PNG": lambda grey: deep_colour(grey * 16, ".png"),
     "12 bits in RGB TIFF": lambda grey: deep_colour(grey * 16, ".tif"),
+    "12 bits in RGB PPM": lambda grey: deep_colour(grey * 16, ".ppm"),
+    "12 bits in RGB JPEG 2000": lambda grey: deep_colour(
+        grey * 16, ".jp2", cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000
+    ),
     "a hot pixel": lambda grey: tiff(with_hot_pixel(grey * 16)),
     "floats to 1.01": lambda grey: tiff(np.where(grey == 255, 1.01, grey / 255).astype(np.float32)),
     "white is zero": lambda grey: white_is_zero(grey * 257),
@@ -138,6 +160,27 @@ def test_photos_that_the_sets_scale_leaves_black_are_named(tmp_path):
 def test_the_preview_in_a_raw_file_is_not_taken_for_the_photo(tags):
     with pytest.raises(PhotoRefused, match=r"^camera raw"):
         decode(tiff(GREY, tags))
+
+
+def test_a_tiff_whose_first_pixels_spell_cr_is_no_raw_file():
+    picture = GREY.copy()
+    picture[0, :2] = list(b"CR")
+    data = cv2.imencode(".tif", picture, [cv2.IMWRITE_TIFF_COMPRESSION, 1])[1].tobytes()
+    assert data[8:10] == b"CR"
+    assert np.array_equal(decode(data), picture)
+
+
+def test_floating_point_colours_are_refused_by_name():
+    with pytest.raises(PhotoRefused, match="a TIFF file of floating-point colours"):
+        decode_alone(deep_colour(np.float32(GREY / 255), ".tif", cv2.IMWRITE_TIFF_COMPRESSION, 1))
+
+
+def test_without_pi_heif_only_heic_is_missing_and_no_photo_is_skipped_for_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    assert decode(encoded(Image.fromarray(GREY), "AVIF")).shape == GREY.shape
+    with pytest.raises(PalmaugError, match="HEIC photos need the package pi-heif") as error:
+        decode(Path(__file__).with_name("turned.heic").read_bytes())
+    assert not isinstance(error.value, PhotoRefused)
 
 
 def test_avif_and_heic_are_read_upright():

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from palmaug.roi.geometry import Point
+from palmaug.sources.photos.stored import as_stored
 
 Span = tuple[float, float]
 
@@ -51,7 +52,12 @@ class Frame:
 
 def shrink(photo: np.ndarray, columns: int, rows: int) -> np.ndarray:
     """Sampling at twice the size and halving that reads few of a large photo's pixels, and still averages noise."""
-    return cv2.resize(cv2.resize(photo, (2 * columns, 2 * rows)), (columns, rows), interpolation=cv2.INTER_AREA)
+    stored = as_stored(photo)
+    width, height = (rows, columns) if stored.transposed else (columns, rows)
+    small = cv2.resize(cv2.resize(stored.block, (2 * width, 2 * height)), (width, height), interpolation=cv2.INTER_AREA)
+    if small.shape[2:] == (4,):
+        small = cv2.cvtColor(small, cv2.COLOR_RGBA2RGB)
+    return np.ascontiguousarray(stored.upright(small))
 
 
 def rescale(point: Point, source: np.ndarray, target: np.ndarray) -> Point:

@@ -21,7 +21,6 @@ MAX_MISSES = 3  # pairs of a photo that may prove to be no copies before it is l
 SIDE = 16  # cells of a thumbnail
 THUMBNAIL_SHAPE, THUMBNAIL_DTYPE = (2 + SIDE * SIDE,), np.uint16  # the photo's height and width, then its cells
 STEPS = 256  # of a cell's value to one grey level
-GREY_WEIGHTS, COLOUR_WEIGHTS = np.array([STEPS]), np.array([77, 150, 29])  # BT.601
 
 SURE_SHARE = 0.05  # of the picture's contrast; where no cell differs by more, the thumbnails are proof enough
 NEAR_LEVELS = 0.5  # between 8×8 cells; up to this, a closer look decides
@@ -121,12 +120,11 @@ def _orders(cells: np.ndarray, palms: np.ndarray) -> Iterator[tuple[np.ndarray, 
 
 def thumbnail(pixels: np.ndarray) -> np.ndarray:
     """The few numbers by which a decoded photo's copies are known."""
-    from palmaug.sources.photos.shrink import shrink
+    from palmaug.sources.photos.shrink import grey_cells
 
     small = np.empty(THUMBNAIL_SHAPE, THUMBNAIL_DTYPE)
     small[:2] = [min(length, 0xFFFF) for length in pixels.shape[:2]]
-    rows = np.ascontiguousarray(pixels).reshape(len(pixels), -1)
-    shrink(rows, GREY_WEIGHTS if pixels.ndim == 2 else COLOUR_WEIGHTS, small[2:].reshape(SIDE, SIDE))
+    small[2:] = grey_cells(pixels, SIDE).ravel()
     return small
 
 

@@ -9,26 +9,18 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile, TiffImagePlugin
 
-from palmaug.errors import PhotoRefused, counted, some
+from palmaug.errors import PalmaugError, PhotoRefused, counted, some
 
 MAX_PIXELS = 170_000_000  # just under the size at which Pillow itself refuses
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "JPEG2000")
 RAW = "camera raw: palmaug does not develop it; export it as TIFF or JPEG"
-STRIP_PIXELS = 1 << 19  # copied out of Pillow at a time, so that they stay in the processor's cache
 WORKING_BYTES = 8  # a pixel, which a decoder may need beside the picture itself
 SUBFILE_TYPE, ORIENTATION, DNG_VERSION = 254, 274, 50706  # TIFF and EXIF tags
-UPRIGHT = {  # what undoes each EXIF orientation
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-ROWS_BECOME_COLUMNS, FIRST_ROW_COMES_LAST = (5, 6, 7, 8), (3, 4, 6, 7)
+CR2_START = b"II*\0\x10\0\0\0CR"  # of Canon's raw files, whose first directory follows these letters
+# The EXIF orientations under which the stored picture is transposed, and then flipped upside down or left to right.
+TRANSPOSED, UPSIDE_DOWN, BACKWARDS = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
 
 SENSOR_BITS = range(8, 33, 2)  # what a deep file may really hold
 UNIT = 2  # floats that stay below this run from 0 to 1
@@ -36,25 +28,29 @@ OVERSHOOT = 1.05  # filters leave floats a little above their white
 HOT_SHARE = 0.001  # of a photo's values, the brightest: hot pixels and glints, which must not set the scale
 PEAK_SIDE = 256  # the peak is taken from a grid of at least this many values a side
 DARK = 16  # a photo whose peak is this many times below white keeps too few grey levels
-BITS_PER_SAMPLE, PHOTOMETRIC, PLANAR = 258, 262, 284  # TIFF tags
-WHITE_IS_ZERO, SEPARATE_PLANES = 0, 2
+BITS_PER_SAMPLE, PHOTOMETRIC, PLANAR, SAMPLE_FORMAT = 258, 262, 284, 339  # TIFF tags
+WHITE_IS_ZERO, SEPARATE_PLANES, FLOATS = 0, 2, 3
 PNG_BITS_AT = 24  # the byte of a PNG file that gives its depth
+JP2_CODE, JP2_BITS_AT = b"\xff\x4f\xff\x51", 42  # how the code of a JPEG 2000 file starts, and the byte of its depth
 
 
 def decode(data: bytes, white: float | None = None) -> np.ndarray:
     """Return uint8 pixels, (height, width) if grey or (height, width, 3) if RGB, turned as EXIF asks.
 
     `white` is the value that the set's deep files hold for white. Without it, they are scaled as in format 1.
+    The pixels may be a view, since turning or packing a large photo would take half as long as decoding it.
     """
     with _opened(data) as image:
         if white is not None and (values := deep_values(image, data)) is not None:
-            plain = Image.fromarray(scaled(values, white))
+            pixels = scaled(values, white)
         elif is_deep_grey(image):
-            plain = Image.fromarray(scaled_by_brightest(np.asarray(image)))
+            pixels = scaled_by_brightest(np.asarray(image))
+        elif image.format in ("JPEG", "MPO") and image.mode == "RGB":
+            pixels = _colour_jpeg(image, data)
         else:
             image.load()
-            plain = image if image.mode in ("L", "RGB") else image.convert("RGB")
-        pixels = _upright(plain, _orientation(image))
+            pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
+        pixels = _upright(pixels, _orientation(image))
     # A grey picture saved in colour must take the grey picture's path. The sparse look spares colour photos a pass.
     if pixels.ndim == 3 and _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
         return np.ascontiguousarray(pixels[..., 0])
@@ -77,13 +73,13 @@ def peak_of(data: bytes) -> float | None:
 
 
 @contextlib.contextmanager
-def _opened(data: bytes) -> Iterator[Image.Image]:
+def _opened(data: bytes) -> Iterator[ImageFile.ImageFile]:
     """Whatever is wrong with the file becomes `PhotoRefused`. A lack of memory is not its fault, and is raised."""
     if not data:
         raise PhotoRefused("unreadable: the file is empty")
-    pixels = 0
+    pixels, formats = 0, _formats(data)
     try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_formats(data)) as image:
+        with _strictly(), Image.open(io.BytesIO(data), formats=formats) as image:
             if (pixels := image.width * image.height) > MAX_PIXELS:
                 raise Image.DecompressionBombError
             if _is_camera_raw(image, data):
@@ -94,25 +90,65 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise PhotoRefused(f"too large: over {MAX_PIXELS // 10**6} megapixels; scale it down") from None
     except Image.UnidentifiedImageError:
-        raise PhotoRefused("unreadable: not an image in a known format; save it as PNG or JPEG") from None
+        kind = "a TIFF file of floating-point colours" if _is_float_tiff(data) else "not an image in a known format"
+        raise PhotoRefused(f"unreadable: {kind}; save it as PNG or JPEG") from None
     except Exception as error:  # Pillow's decoders raise many kinds for a damaged file
         np.empty(pixels * WORKING_BYTES, np.uint8)  # and the same kinds for want of memory, which this raises instead
         raise PhotoRefused(f"unreadable: the file is cut or damaged ({error}); copy it again") from None
 
 
+@contextlib.contextmanager
+def _strictly() -> Iterator[None]:
+    """Without Pillow's warnings, and without its grey filling for a cut file, which the caller may have asked for."""
+    if lenient := ImageFile.LOAD_TRUNCATED_IMAGES:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        if lenient:
+            ImageFile.LOAD_TRUNCATED_IMAGES = True
+
+
 def _formats(data: bytes) -> tuple[str, ...]:
+    """A missing decoder stops a build: if it skipped photos, the set would depend on the machine."""
     if data[4:8] != b"ftyp":
         return FORMATS
-    import pi_heif
-
+    if b"avi" in data[8 : int.from_bytes(data[:4])]:  # among its brands, as `avif` or `avis`
+        return ("AVIF",)
+    try:
+        import pi_heif
+    except ImportError as error:
+        raise PalmaugError(
+            f"HEIC photos need the package pi-heif, which did not load ({error}); install it with pip or, if it has "
+            "no build for this Python or system, convert the photos to JPEG"
+        ) from None
     pi_heif.register_heif_opener()
-    return "AVIF", "HEIF"
+    return ("HEIF",)
+
+
+def _colour_jpeg(image: ImageFile.ImageFile, data: bytes) -> np.ndarray:
+    """Pillow's pixels, decoded straight into an array. Like Pillow's own memory it has four bytes a pixel."""
+    pixels = np.empty((image.height, image.width, 4), np.uint8)
+    target = Image.frombuffer("RGBX", image.size, pixels, "raw", "RGBX", 0, 1)
+    target.frombytes(data, "jpeg", image.tile[0].args)
+    assert target.readonly, "Pillow decoded into a copy"
+    return pixels[..., :3]
+
+
+def _is_float_tiff(data: bytes) -> bool:
+    with _strictly(), contextlib.suppress(Exception):  # it may be no TIFF file at all
+        tags, file = TiffImagePlugin.ImageFileDirectory_v2(data[:8]), io.BytesIO(data)
+        file.seek(tags.next)
+        tags.load(file)
+        return FLOATS in tags[SAMPLE_FORMAT]
+    return False
 
 
 def _is_camera_raw(image: Image.Image, data: bytes) -> bool:
     """Most raw formats are TIFF files whose first picture is only a preview."""
     tags = getattr(image, "tag_v2", None)
-    return tags is not None and (DNG_VERSION in tags or tags.get(SUBFILE_TYPE) == 1 or data[8:10] == b"CR")
+    return tags is not None and (DNG_VERSION in tags or tags.get(SUBFILE_TYPE) == 1 or data.startswith(CR2_START))
 
 
 def _orientation(image: Image.Image) -> int:
@@ -120,22 +156,12 @@ def _orientation(image: Image.Image) -> int:
         orientation = image.getexif().get(ORIENTATION)
     except (SyntaxError, ValueError, OSError):  # the notes are damaged, not the picture
         return 1
-    return orientation if orientation in UPRIGHT else 1
+    return orientation if orientation in range(1, 9) else 1
 
 
-def _upright(image: Image.Image, orientation: int) -> np.ndarray:
-    """Turn and copy in one pass, strip by strip. Whole, that takes three passes and as many copies of the photo."""
-    across = orientation in ROWS_BECOME_COLUMNS
-    shape = (image.width, image.height) if across else (image.height, image.width)
-    pixels = np.empty(shape if image.mode == "L" else (*shape, 3), np.uint8)
-    rows = STRIP_PIXELS // image.width + 1
-    for top in range(0, image.height, rows):
-        bottom = min(top + rows, image.height)
-        strip = image if rows >= image.height else image.crop((0, top, image.width, bottom))
-        start = image.height - bottom if orientation in FIRST_ROW_COMES_LAST else top
-        place = np.s_[:, start : start + strip.height] if across else np.s_[start : start + strip.height]
-        pixels[place] = np.asarray(strip.transpose(UPRIGHT[orientation]) if orientation in UPRIGHT else strip)
-    return pixels
+def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    pixels = pixels.swapaxes(0, 1) if orientation in TRANSPOSED else pixels
+    return pixels[:: -1 if orientation in UPSIDE_DOWN else 1, :: -1 if orientation in BACKWARDS else 1]
 
 
 def _is_grey(rgb: np.ndarray) -> bool:
@@ -153,14 +179,13 @@ def is_deep_grey(image: Image.Image) -> bool:
     return image.mode.startswith("I") or image.mode == "F"
 
 
-def deep_values(image: Image.Image, data: bytes) -> np.ndarray | None:
+def deep_values(image: ImageFile.ImageFile, data: bytes) -> np.ndarray | None:
     """A deep file's values, with zero for black; None for any other file. Of TIFF files they are upright."""
     tags = getattr(image, "tag_v2", {})
     if is_deep_grey(image):
         values = np.asarray(image)
         return ~values if tags.get(PHOTOMETRIC) == WHITE_IS_ZERO and values.dtype.kind == "u" else values
-    bits = tags.get(BITS_PER_SAMPLE, (8,))[0] if image.format != "PNG" else data[PNG_BITS_AT]
-    if bits != 16 or image.mode not in ("RGB", "RGBA"):
+    if image.mode not in ("RGB", "RGBA") or not _has_16_bits(image, data):
         return None
     image.load()  # refuses a damaged file, but keeps only the upper 8 bits of a colour
     if tags.get(PLANAR) == SEPARATE_PLANES:  # OpenCV misreads these
@@ -170,6 +195,17 @@ def deep_values(image: Image.Image, data: bytes) -> np.ndarray | None:
     if (bgr := cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)) is None:
         raise OSError("its 16-bit colours cannot be decoded")
     return np.asarray(bgr[..., 2::-1])
+
+
+def _has_16_bits(image: ImageFile.ImageFile, data: bytes) -> bool:
+    """Of a colour file that is not yet loaded. Where a file states a depth in between, Pillow scales it rightly."""
+    if image.format == "PNG":
+        return data[PNG_BITS_AT] == 16
+    if image.format == "JPEG2000":
+        return data[data.index(JP2_CODE) + JP2_BITS_AT] + 1 == 16
+    if image.format == "PPM":
+        return image.tile[0].args == ("RGB", 0xFFFF)
+    return bool(getattr(image, "tag_v2", {}).get(BITS_PER_SAMPLE, (8,))[0] == 16)
 
 
 def peak(values: np.ndarray) -> float:

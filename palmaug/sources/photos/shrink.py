@@ -1,12 +1,24 @@
-"""The kernel that shrinks a photo to a few grey cells. It uses whole numbers, so every machine gets the same."""
+"""Shrinking a photo to a few grey cells. It uses whole numbers, so every machine gets the same."""
 
 import numpy as np
 
+from palmaug.sources.photos.stored import as_stored
 from palmaug.system.jit import kernel
+
+WEIGHTS = {1: [256], 3: [77, 150, 29], 4: [77, 150, 29, 0]}  # BT.601, by the number of channels
+
+
+def grey_cells(photo: np.ndarray, side: int) -> np.ndarray:
+    """The photo's mean grey in `side`×`side` cells, in 1/256 grey level."""
+    stored, cells = as_stored(photo), np.empty((side, side), np.uint16)
+    rows = stored.block.reshape(len(stored.block), -1)
+    rows.flags.writeable = False  # one compiled signature, whoever owns the pixels
+    _shrink(rows, np.array(WEIGHTS[stored.block.shape[2]]), cells)
+    return stored.upright(cells)
 
 
 @kernel
-def shrink(rows: np.ndarray, weights: np.ndarray, cells: np.ndarray) -> None:
+def _shrink(rows: np.ndarray, weights: np.ndarray, cells: np.ndarray) -> None:
     """Fill the square `cells` with the mean of the area that each covers, parts of pixels included.
 
     `rows` is (height, width × channels), and `weights` gives each channel's share of grey.
