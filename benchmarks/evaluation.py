@@ -26,11 +26,11 @@ def made_up(photos):
 
 def palmaug(vectors, palms):
     """It also gives the intervals, d', the ROC and the histograms."""
-    from palmaug.evaluation.metrics import figures
-    from palmaug.evaluation.pairs import Pairs, Templates
-    from palmaug.evaluation.recognisers import dot_products
+    from palmaug.evaluation.metrics import verification
+    from palmaug.evaluation.pairs import AllPairs, Templates
+    from palmaug.matching.scores import dot_products
 
-    found = figures(*Pairs(dot_products, Templates(vectors, palms, np.arange(len(palms)))).count())
+    found = verification(AllPairs(dot_products, Templates(vectors, palms, np.arange(len(palms)))).count())
     return found["eer"], found["tar"]["1e-4"]
 
 

@@ -5,10 +5,12 @@ from .data.dataset import Dataset as Dataset
 from .data.dataset import open as open
 from .errors import PalmaugError as PalmaugError
 from .evaluation.measure import evaluate as evaluate
+from .evaluation.plots import plot as plot
 from .evaluation.results import Evaluation as Evaluation
 from .evaluation.tables import table as table
 from .learn.identification import compare as compare
 from .learn.identification import identify as identify
+from .learn.report import evaluate_all as evaluate_all
 from .learn.run import Run as Run
 from .learn.training import train as train
 from .papers.reproduction import reproduce as reproduce

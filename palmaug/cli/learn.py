@@ -25,7 +25,10 @@ Assignments = Annotated[
 def train(
     set: Annotated[Path, Argument(help="The set's folder.")],
     model: Annotated[
-        str, Option(metavar="NAME", help="compact, compcode, cnn, ar-elm, gabor-lda, lbp-lda, mlbp-lda, pca or vnn.")
+        str,
+        Option(
+            metavar="NAME", help="compact, compcode, linecode, cnn, ar-elm, gabor-lda, lbp-lda, mlbp-lda, pca or vnn."
+        ),
     ],
     out: Annotated[Path, Option(metavar="RUN", help="The run's folder. The same command again resumes it.")],
     split: Annotated[str, Option(metavar="NAME", help="The split whose train part is used.")] = "default",

@@ -6,20 +6,40 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import palmaug
-from palmaug.cli.console import bars, printable, say
+from palmaug.cli.console import as_text, bars, printable, say
 from palmaug.errors import PalmaugError
 
 AsJson = Annotated[bool, Option("--json", help="Print JSON instead of a table.")]
+ResultFiles = Annotated[
+    list[Path], Argument(metavar="RESULT.json...", help="From `eval --out`, a run, or `result.save`.")
+]
 
 
 def evaluate(
-    runs: Annotated[list[Path] | None, Argument(metavar="[RUN]...", help="One run, or several for one table.")] = None,
+    runs: Annotated[
+        list[str] | None,
+        Argument(metavar="[RUN]...", help="Runs; with --on, also the baselines linecode and compcode."),
+    ] = None,
     embeddings: Annotated[
-        list[Path] | None, Option(metavar="FILE.npz", help="The arrays `paths` and `vectors`; needs --on. Repeatable.")
+        list[Path] | None,
+        Option(metavar="FILE.npz", help="The arrays `paths`, and `vectors` or `scores`; needs --on. Repeatable."),
     ] = None,
     on: Annotated[Path | None, Option(metavar="SET", help="Test on this set, instead of a run's own split.")] = None,
     split: Annotated[str | None, Option(metavar="NAME", help="A split of --on.  [default: the whole set]")] = None,
     part: Annotated[str | None, Option(metavar="test|val", help="Use val to compare settings.")] = None,
+    select: Annotated[
+        list[str] | None,
+        Option(metavar="FIELD=VALUE", help="Test only this band, session, device, hand or subject. Repeatable."),
+    ] = None,
+    gallery: Annotated[
+        list[str] | None,
+        Option(metavar="SET|FIELD=VALUE", help="Enrol another set, or a selection of either set. Repeatable."),
+    ] = None,
+    pair_list: Annotated[Path | None, Option(metavar="FILE", help="Score only these pairs: two paths a line.")] = None,
+    name: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="For tables: one for each model, or one for all if they are repeats."),
+    ] = None,
     recipe: Annotated[str | None, Option(metavar="NAME|FILE", help="Test on this recipe's variants instead.")] = None,
     set: Annotated[Path | None, Option(metavar="DIR", help="Where the run's set is now, if it has moved.")] = None,
     sample: Annotated[int | None, Option(metavar="N", help="Test N random images, and every original.")] = None,
@@ -28,70 +48,100 @@ def evaluate(
     ] = None,
     border: Annotated[str, Option(metavar="photo|mirror|black", help="What Zhou's turns bring into view.")] = "photo",
     pairs: Annotated[bool, Option(help="Score all pairs, for the EER, TAR and ROC.")] = True,
+    out: Annotated[Path | None, Option(metavar="FILE.json", help="Write the results, for `table` and `plot`.")] = None,
     table: Annotated[Path | None, Option(metavar="FILE", help="Write the table: .csv, .md, .tex or .txt.")] = None,
     plot: Annotated[
-        Path | None, Option(metavar="FILE.png", help="Where to draw the results.  [default: in the first run]")
+        Path | None, Option(metavar="FILE", help="Draw an overview: .png, .pdf or .svg.  [default: in the first run]")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure runs or vectors: rank-1, and EER and TAR over all pairs. A run's results are also kept in the run."""
-    from palmaug.evaluation import tables
-    from palmaug.learn import report
-    from palmaug.learn.registry import ExtraMissing
-    from palmaug.learn.saved import file_name
+    """Measure runs, vectors or scores: rank-1, and EER and TAR over all pairs. A run's results are also kept in it."""
+    from palmaug.evaluation.text import describe
     from palmaug.system.files import to_json
 
-    models: list[Any] = [*map(palmaug.learn.open_run, runs or []), *(embeddings or [])]
-    _check_eval(models, embeddings or [], on or set, table, plot)
-    options: dict[str, Any] = {"on": on, "split": split, "part": part, "set": set, "sample": sample}
-    options |= {"zhou": zhou, "border": border, "pairs": pairs}
+    options: dict[str, Any] = {"on": on, "split": split, "part": part, "select": _selection(select or [])}
+    options |= {"gallery": _gallery(gallery or []), "pair_list": pair_list, "recipe": recipe, "set": set}
+    options |= {
+        "sample": sample,
+        "zhou": zhou,
+        "border": border,
+        "pairs": pairs,
+        "out": out,
+        "table": table,
+        "plot": plot,
+    }
+    names = [as_text(each) for each in name] if name else None
     with bars() as progress:
-        results = [palmaug.evaluate(model, recipe, progress=progress, **options) for model in models]
+        results, files, notes = palmaug.evaluate_all(
+            runs or [], embeddings or [], name=names, progress=progress, **options
+        )
     if as_json:
         print(to_json(results if len(results) > 1 else results[0]).decode(), end="")
-        for caveat in {result.caveat for result in results if result.caveat}:
-            say(f"caution: {caveat}")
+        notes += dict.fromkeys(f"caution: {result.caveat}" for result in results if result.caveat)
     else:
-        together = [tables.table(results).rstrip()] if len(results) > 1 else []
-        print(printable("\n\n".join([*map(report.describe, results), *together])))
-    written = [report.save(each, file_name(each, on is None, recipe is None, pairs)) for each in results if each.run]
-    if written and not plot:
-        plot = written[0].with_name("compare.png") if len(results) > 1 else written[0].with_suffix(".png")
-    if table:
-        tables.table(results, out=table)
-        written.append(table)
-    try:
-        if plot:
-            report.plot(results, plot)
-            written.append(plot)
-    except ExtraMissing as missing:
-        say(f"no plots: {missing}")
-    if written:
-        say(f"wrote {', '.join(map(str, written))}")
+        together = [palmaug.table(results).rstrip()] if len(results) > 1 else []
+        print(printable("\n\n".join([*map(describe, results), *together])))
+    for note in notes:
+        say(note)
+    if files:
+        say(f"wrote {', '.join(map(str, files))}")
 
 
-def _check_eval(
-    models: list[Any], vectors: list[Path], set: Path | None, table: Path | None, plot: Path | None
+def _selection(assignments: list[str]) -> dict[str, list[str]] | None:
+    selection: dict[str, list[str]] = {}
+    for assignment in assignments:
+        field, equals, values = as_text(assignment).partition("=")
+        if not equals:
+            raise PalmaugError(f"a selection is FIELD=VALUE, such as band=940 or session=1,2, and not {assignment!r}")
+        selection.setdefault(field.strip().lower(), []).extend(value.strip() for value in values.split(","))
+    return selection or None
+
+
+def _gallery(words: list[str]) -> object:
+    """A set, a selection of the tested set, or a selection of another."""
+    sets = [word for word in words if "=" not in word or Path(word).is_dir()]
+    if len(sets) > 1:
+        raise PalmaugError(f"--gallery takes one set, and {sets[0]} and {sets[1]} were given")
+    selection = _selection([word for word in words if word not in sets])
+    return palmaug.open(sets[0], select=selection) if sets else selection
+
+
+def table(
+    results: ResultFiles,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write it there: .csv, .md, .tex or .txt.")] = None,
+    format: Annotated[
+        str | None, Option(metavar="text|csv|markdown|latex", help="[default: by --out, or text]")
+    ] = None,
+    columns: Annotated[
+        str | None, Option(metavar="set|condition", help="A row for each method, and columns for each test.")
+    ] = None,
+    figures: Annotated[
+        list[str] | None, Option(metavar="NAME,...", help="Such as eer,tar@1e-6,rank-1,tpir@1e-2. Repeatable.")
+    ] = None,
+    decimals: Annotated[int | None, Option(metavar="N", help="Of every rate.")] = None,
+    intervals: Annotated[bool, Option("--intervals", help="Add the 95 % intervals.")] = False,
+    bold: Annotated[bool, Option(help="Set the best method on each test in bold.")] = True,
 ) -> None:
-    """What would otherwise fail only after the work."""
-    from palmaug.evaluation.tables import format_of
-    from palmaug.store.manifest import read_manifest
-    from palmaug.system.guards import check_output, check_replaceable
+    """Make one table of saved results. Repeats of one name on one test are averaged."""
+    options: dict[str, Any] = {"format": format, "out": out, "columns": columns, "decimals": decimals}
+    names = [name for each in figures for name in each.split(",")] if figures else None
+    print(printable(palmaug.table(results, figures=names, intervals=intervals, bold=bold, **options)), end="")
+    if out:
+        say(f"wrote {out}")
 
-    if not models:
-        raise PalmaugError("give a run, or --embeddings FILE.npz with --on SET")
-    if others := [file for file in vectors if file.suffix.lower() != ".npz"]:
-        raise PalmaugError(f"{others[0]} is not an .npz file; write one with np.savez(file, paths=..., vectors=...)")
-    if table:
-        format_of(table)
-    for file in filter(None, (table, plot)):
-        check_replaceable(file)
-        for folder in [set] if set else [model.find_set() for model in models if model not in vectors]:
-            check_output(file, set=folder, photos=read_manifest(folder).sources)
+
+def plot(
+    results: ResultFiles,
+    out: Annotated[Path, Option(metavar="FILE", help="Ends in .pdf, .svg or .png.")],
+    kind: Annotated[str, Option(metavar="det|roc|cmc|scores|worst|all", help="What to draw.")] = "det",
+    width: Annotated[float, Option(metavar="INCHES", help="The default fits one of two columns.")] = 3.5,
+) -> None:
+    """Draw saved results for a paper."""
+    say(f"wrote {palmaug.plot(results, kind, out, width=width)}")  # type: ignore[arg-type]
 
 
 def identify(
-    run: Annotated[Path, Argument(help="A trained run.")],
+    run: Annotated[str, Argument(help="A trained run; with --gallery, also linecode or compcode.")],
     photos: Annotated[list[Path], Argument(metavar="PHOTO...", help="Photos of the kind that the set was built from.")],
     gallery: Annotated[
         Path | None, Option(metavar="SET", help="Enrol this set's palms, without training, instead of the run's.")
@@ -119,7 +169,7 @@ def identify(
 
 def compare(
     photos: Annotated[tuple[Path, Path], Argument(metavar="PHOTO PHOTO")],
-    run: Annotated[Path | None, Option("--run", metavar="RUN", help="Its model compares.  [default: compcode]")] = None,
+    run: Annotated[str | None, Option("--run", metavar="RUN", help="A run, or linecode.  [default: compcode]")] = None,
     input: Annotated[
         str | None, Option(metavar="raw|roi", help="Hands, or finished crops.  [default: as the run's, or by the look]")
     ] = None,
@@ -139,7 +189,7 @@ def compare(
             f"false-accept rate {'at most ' * (reached == 1)}{result.false_accept_rate:.3g} %, "
             f"as measured on {result.impostor_pairs:,} pairs of different palms"
         )
-    elif run:
+    elif run and run != result.model:
         say(f"note: `palmaug eval {run}` would measure the false-accept rate at this score")
     if not (run or input) and "roi" in result.inputs:
         say("note: a small square picture without a whole hand was taken as a finished crop; --input raw searches it")
@@ -178,4 +228,11 @@ def reproduce(
         say(f"wrote {out / REPORT}")
 
 
-COMMANDS = {"eval": evaluate, "identify": identify, "compare": compare, "reproduce": reproduce}
+COMMANDS = {
+    "eval": evaluate,
+    "table": table,
+    "plot": plot,
+    "identify": identify,
+    "compare": compare,
+    "reproduce": reproduce,
+}

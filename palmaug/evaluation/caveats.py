@@ -1,109 +1,181 @@
-"""What a result must say about itself: its scenario, its overlap with training, and its caveats."""
+"""What a result must say about itself: its overlap with training, the photos that gave no ROI, and its caveats."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
-
-import numpy as np
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from palmaug.errors import counted
-from palmaug.evaluation.protocol import DISJOINT_PALMS, WHOLE_SET, Trial
-from palmaug.sources.source import Source
-from palmaug.splits.overlap import overlap
+from palmaug.evaluation.protocol import DISJOINT_PALMS, WHOLE_SET, Experiment, ImageList
+from palmaug.recipe.recipes import Roi
+from palmaug.sources.source import DUPLICATE, TWO_PALMS, by_reason
+from palmaug.splits.overlap import crops_of, overlap, overlap_of, shared_palms
+from palmaug.splits.split_files import DEFAULT, Split, read_split, split_names
+from palmaug.store.manifest import read_manifest
+
+# Why a photo that reached the finder may be skipped, where the finder is not the cause.
+OTHER_CAUSES = ("unreadable", "too large", "camera raw", "unknown hand", DUPLICATE, TWO_PALMS)
 
 
 class KnownPhoto(Protocol):
-    """A photo of a palm that a model was trained on."""
+    """A photo of a palm that a run was trained on."""
 
     @property
-    def sha256(self) -> str: ...
-    @property
-    def roi_digest(self) -> str: ...
+    def digests(self) -> set[str]: ...
     @property
     def trained(self) -> bool: ...  # False if the photo itself was held out
 
 
 @dataclass(frozen=True)
 class Training:
+    """What a run learnt from."""
+
+    run: Path
+    seed: int
+    split: Split
+    own_split: bool  # whether that split is the one that is tested
     fingerprint: str  # of the set
+    set: Path | None  # None if it is gone
+    first_palms: int | None  # if it kept to so many of the set's
+    palms: Sequence[str]
     photos: Sequence[KnownPhoto] | None  # None if they are no longer known
     absent: int  # photos of the whole set that this copy lacked
-    own_split: str | None  # its name, if the test is on the split that it was trained on
+    roi: Roi
 
 
-class Shared(NamedTuple):
-    photos: int  # of the tested ones, those that were trained on
-    palms: int  # likewise
-    database: bool  # any palm of their set was trained on, tested or not
+class Trained(NamedTuple):
+    """Of the tested photos and palms, those that a run was trained on."""
+
+    photos: int
+    palms: int
+    same_database: bool | None  # whether the two sets share any palm; None where the pictures could not be asked
 
 
-def trained_among(tested: Sequence[Source], every: Sequence[Source], known: Sequence[KnownPhoto]) -> Shared:
-    """`every` is all sources of the set that the `tested` photos lie in."""
+def trained_among(tested: ImageList, training: Training) -> Trained | None:
+    """Digests find the same photos, and the pictures other photos of the same palms. Names prove nothing."""
+    if training.photos is None:
+        return None
+    manifest, photos = tested.data.manifest, tested.sources.tolist()
 
-    def matching(photos: Sequence[KnownPhoto]) -> list[Source]:
-        digests = {digest for photo in photos for digest in (photo.sha256, photo.roi_digest)}
-        return [source for source in every if source.sha256 in digests or source.roi_digest in digests]
+    def matching(known: Sequence[KnownPhoto]) -> list[int]:
+        digests = {digest for photo in known for digest in photo.digests}
+        return [k for k, source in enumerate(manifest.sources) if source.ok and digests & source.digests]
 
-    originals = {source.copy_of or source.path for source in matching([photo for photo in known if photo.trained])}
-    photos = sum((source.copy_of or source.path) in originals for source in tested)
-    palms = {source.palm for source in matching(known)}
-    return Shared(photos, len(palms & {source.palm for source in tested}), bool(palms))
-
-
-def statements(trial: Trial, training: Training | None) -> dict[str, Any]:
-    """These fields of an `Evaluation`. `training` is None for a model that palmaug did not train."""
-    sources, shared = trial.data.manifest.sources, None
-    if training and training.photos is not None:
-        shared = trained_among([sources[photo] for photo in trial.tested.sources], sources, training.photos)
-    caveats = [*_about_the_data(trial), *(_about_the_run(trial, training, shared) if training else [])]
-    return {
-        "scenario": _scenario(trial, training, shared),
-        "trained_photos": shared.photos if shared else None,
-        "trained_palms": shared.palms if shared else None,
-        "caveat": "; ".join(caveats) or None,
-    }
+    leaked = overlap_of(manifest.sources, matching([each for each in training.photos if each.trained]), photos)
+    palms = {manifest.sources[k].palm for k in matching(training.photos)}
+    tested_palms = {source.palm for source in tested.photos()}
+    same_database = True if palms or training.fingerprint == manifest.fingerprint else None
+    if not training.palms:
+        same_database = bool(same_database)
+    elif training.set and training.fingerprint != manifest.fingerprint and tested_palms - palms:
+        own = crops_of(training.set, read_manifest(training.set))
+        shared = shared_palms(own, crops_of(tested.data.path, manifest, photos))
+        palms |= {here for there, here in shared if there in training.palms}
+        same_database = bool(same_database or shared)
+    return Trained(leaked.leaked_photos, len(palms & tested_palms), same_database)
 
 
-def _about_the_data(trial: Trial) -> Iterator[str]:
-    manifest, split, part = trial.data.manifest, trial.data.split, trial.data.part
-    if part == "train":
-        yield "these are the split's training photos"
-    elif split and trial.protocol != WHOLE_SET and (caveat := overlap(manifest, split, part or "test").caveat):
-        yield caveat
-    if manifest.absent:
-        yield f"this copy of the set lacks {counted(manifest.absent, 'photo')}, so the result is not the whole set's"
-    if manifest.sources[trial.tested.sources[0]].synthetic:
-        yield "the tested palms are generated, so the result says nothing about real palms"
-
-
-def _about_the_run(trial: Trial, training: Training, shared: Shared | None) -> Iterator[str]:
-    if shared is None:
-        yield "the run's own set is gone, so its overlap with these photos is unknown; give it with --set"
-    elif shared.palms and not (training.own_split and _is_meant(shared, trial.protocol)):
-        yield (
-            f"the run was trained on {shared.palms:,} of the {_palms(trial):,} tested palms, "
-            f"and on {shared.photos:,} of the {len(trial.tested):,} tested photos"
-        )
-    if training.absent and training.fingerprint != trial.data.manifest.fingerprint:
-        yield f"the run was trained on a copy of its set that lacked {counted(training.absent, 'photo')}"
-
-
-def _is_meant(shared: Shared, protocol: str) -> bool:
-    """A closed split shares its palms by design, and the paper's has its own caveat."""
-    return protocol == "paper" or (protocol not in DISJOINT_PALMS and not shared.photos)
-
-
-def _scenario(trial: Trial, training: Training | None, shared: Shared | None) -> str:
-    other_set = training and training.fingerprint != trial.data.manifest.fingerprint
-    if other_set and not (shared and shared.database):
+def scenario(experiment: Experiment, training: Training | None, trained: Trained | None) -> str:
+    data, palms = experiment.data, _palms(experiment)
+    if training and (trained is None or trained.same_database is None):
+        return "overlap unknown"
+    if trained and not trained.same_database:
         return "across databases"
-    if shared is None and trial.protocol == WHOLE_SET:
+    if trained:
+        shared = trained.palms
+    elif experiment.protocol == WHOLE_SET or data.split is None:
         return "all pairs"
-    trained = shared.palms if shared else trial.palms_in_training
-    if trial.training is None and shared is None:  # the train part itself, or the paper's split
-        return "closed set"
-    return {0: "open set", _palms(trial): "closed set"}.get(trained, "partly open set")
+    elif experiment.protocol == "paper":
+        shared = palms
+    else:
+        shared = _palms_in_train(experiment, data.split)
+    return {0: "open set", palms: "closed set"}.get(shared, "partly open set")
 
 
-def _palms(trial: Trial) -> int:
-    return len(np.unique(trial.tested.palms))
+def about_the_data(experiment: Experiment) -> Iterator[str]:
+    data, tested, gallery = experiment.data, experiment.tested, experiment.gallery
+    if data.part == "train":
+        yield "these are the split's training photos"
+    elif data.split and experiment.protocol != WHOLE_SET:
+        yield from filter(None, [overlap(data.manifest, data.split, data.part or "test").caveat])
+    if absent := data.manifest.absent:
+        yield f"this copy of the set lacks {counted(absent, 'photo')}, so the result is not the whole set's"
+    if gallery.roster is not tested.roster and (absent := gallery.data.manifest.absent):
+        yield f"this copy of the gallery's set lacks {counted(absent, 'photo')}"
+    if (listed := experiment.pair_list) and listed.left_out:
+        total = listed.left_out + len(listed.sources)
+        yield f"{listed.left_out:,} of the {total:,} listed pairs are left out, as the set has no ROI of a photo"
+    if tested.photos()[0].synthetic:
+        yield "the tested palms are generated, so the result says nothing about real palms"
+    yield from _other_ways_up(gallery.data.manifest.recipe.roi, "the gallery's set", experiment)
+
+
+def about_own_model(experiment: Experiment) -> Iterator[str]:
+    """Nothing tells what a user's model trained on, but a set that is split by palms was split to be trained on."""
+    data = experiment.data
+    if experiment.protocol == WHOLE_SET and (data.split or DEFAULT in split_names(data.path)):
+        split = data.split or read_split(data.path, data.manifest, DEFAULT)
+        if overlap(data.manifest, split).open_set and (shared := _palms_in_train(experiment, split)):
+            yield (
+                f"{shared:,} of the {_palms(experiment):,} tested palms are in the train part of the split "
+                f'{split.name}; if the model trained on that, test with part="test"'
+            )
+
+
+def about_run(experiment: Experiment, training: Training, trained: Trained | None) -> Iterator[str]:
+    if trained is None or (training.set is None and training.palms and trained.palms < _palms(experiment)):
+        yield "the run's own set is gone, so its overlap with these palms is unknown; give it with --set"
+    if trained and trained.palms and not (training.own_split and _is_meant(trained, experiment.protocol)):
+        photos = f", and on {trained.photos:,} of the {len(experiment.tested):,} tested photos" * bool(trained.photos)
+        yield f"the run was trained on {trained.palms:,} of the {_palms(experiment):,} tested palms{photos}"
+    if training.absent and training.fingerprint != experiment.data.manifest.fingerprint:
+        yield f"the run was trained on a copy of its set that lacked {counted(training.absent, 'photo')}"
+    yield from _other_ways_up(training.roi, "the run's set", experiment)
+
+
+def _is_meant(trained: Trained, protocol: str) -> bool:
+    """A closed split shares its palms by design, and the paper's has its own caveat."""
+    return protocol == "paper" or (protocol not in DISJOINT_PALMS and not trained.photos)
+
+
+def _other_ways_up(other: Roi, whose: str, experiment: Experiment) -> Iterator[str]:
+    """Nothing is turned back, since a set may have been turned just to bring it into line."""
+    for option in ("turn", "mirror"):
+        there, here = (str(getattr(roi, option)).lower() for roi in (other, experiment.data.manifest.recipe.roi))
+        if there != here:
+            yield f"{whose} was built with --{option} {there} and the tested set with {here}, so ROIs may not align"
+
+
+def _palms_in_train(experiment: Experiment, split: Split) -> int:
+    return overlap_of(experiment.data.manifest.sources, split.train, experiment.tested.sources.tolist()).trained_palms
+
+
+def _palms(experiment: Experiment) -> int:
+    return len(set(experiment.tested.palms.tolist()))
+
+
+def acquisition(experiment: Experiment) -> tuple[int, int]:
+    """Of the tested palms' photos, how many the finder refused and how many it was given.
+
+    A palm that has no ROI at all counts too, unless only some palms were chosen for the test.
+    """
+    data, tested = experiment.data, {source.palm for source in experiment.tested.photos()}
+    every_palm = data.options.palms is None and experiment.protocol not in DISJOINT_PALMS
+    refused, cropped = set(), set()
+    for side in (experiment.tested, experiment.gallery):
+        selected = [source for source in side.roster.sources if side.data.options.selects(source)]
+        with_roi = {source.palm for source in selected if source.ok}
+        own = [source for source in selected if source.palm in tested or (every_palm and source.palm not in with_roi)]
+        skipped = by_reason([source for source in own if source.status == "skipped" and source.shard is not None])
+        refused |= {(side.roster, each.path) for kind in skipped.keys() - OTHER_CAUSES for each in skipped[kind]}
+        cropped |= {(side.roster, each.path) for each in own if each.status != "skipped"}
+    return len(refused), len(refused) + len(cropped)
+
+
+def findings(experiment: Experiment) -> int:
+    """How many of the compared photos the build took for misfiled or badly cropped."""
+    photos: dict[Path, set[int]] = {}
+    for side in (experiment.tested, experiment.gallery):
+        photos.setdefault(side.data.path, set()).update(side.sources.tolist())
+    manifests = {side.data.path: side.data.manifest for side in (experiment.tested, experiment.gallery)}
+    return sum(manifests[path].findings(sorted(own)).total() for path, own in photos.items())

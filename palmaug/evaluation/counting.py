@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from palmaug.evaluation.results import WORST_PAIRS
 from palmaug.system.jit import inlined, kernel
 
 GRID_STEPS = 1000  # evenly spaced thresholds, which give the curves their shape where no genuine score lies
@@ -19,11 +20,11 @@ class Thresholds:
 
     def __init__(self, genuine: np.ndarray, impostors: np.ndarray) -> None:
         """`impostors` are a few of those scores, to show their range."""
-        genuine = np.sort(genuine)
+        genuine = np.sort(genuine).astype(float)
         low, high = float(impostors.min(initial=genuine[0])), float(impostors.max(initial=genuine[-1]))
         margin = GRID_MARGIN * (high - low) or 1.0
         self.low, self.cells_per_unit = low - margin, LOOKUP_CELLS / (high - low + 2 * margin)
-        self.grid = np.linspace(low - margin, high + margin, GRID_STEPS + 1).astype(np.float32)
+        self.grid = np.linspace(low - margin, high + margin, GRID_STEPS + 1)
         self.values = np.union1d(_at_and_above(genuine), self.grid)
         ranks = np.append(np.linspace(1, len(genuine), LEVELS), np.geomspace(1, len(genuine), LEVELS))
         self.levels = np.searchsorted(self.values, _at_and_above(genuine[ranks.round().astype(int) - 1]))
@@ -31,17 +32,41 @@ class Thresholds:
         self.first_in_cell = _first_in_cell(self.values, self.low, self.cells_per_unit)
 
 
+class Worst:
+    """The pairs with the lowest genuine scores or the highest impostor scores so far, the worst first."""
+
+    def __init__(self, genuine: bool) -> None:
+        self.genuine = genuine
+        self.scores, self.rows, self.columns = np.empty(0), np.empty(0, int), np.empty(0, int)
+
+    def add(self, scores: np.ndarray, wanted: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+        if len(self.scores) == WORST_PAIRS:
+            mildest = scores.dtype.type(self.scores[-1])
+            wanted = wanted & (scores < mildest if self.genuine else scores > mildest)
+        places = np.flatnonzero(wanted)
+        if len(places) > WORST_PAIRS:
+            places = places[np.argpartition(self._goodness(scores.ravel()[places]), WORST_PAIRS)[:WORST_PAIRS]]
+        down, across = np.divmod(places, len(columns))
+        known = (self.scores, self.rows, self.columns)
+        joined = list(map(np.append, known, (scores[down, across], rows[down], columns[across])))
+        order = np.argsort(self._goodness(joined[0]), kind="stable")[:WORST_PAIRS]
+        self.scores, self.rows, self.columns = (each[order] for each in joined)
+
+    def _goodness(self, scores: np.ndarray) -> np.ndarray:
+        return scores if self.genuine else -scores
+
+
 class Counts:
     """Scores of one kind, genuine or impostor. Slot k holds those that reach exactly k thresholds."""
 
-    def __init__(self, thresholds: Thresholds, palms: int) -> None:
-        self.thresholds = thresholds
+    def __init__(self, thresholds: Thresholds, palms: int, genuine: bool) -> None:
+        self.thresholds, self.worst = thresholds, Worst(genuine)
         self.slots = np.zeros(len(thresholds.values) + 1, np.int64)
         self.by_palm = np.zeros((palms, len(thresholds.levels) + 1), np.int64)  # a pair counts for both of its palms
         self._sums = np.zeros(2)  # of the scores' distances from `thresholds.low`, and of their squares
 
     def add(self, scores: np.ndarray, wanted: np.ndarray, row_palms: np.ndarray, column_palms: np.ndarray) -> None:
-        """Count the `wanted` ones in a float32 matrix of scores."""
+        """Count the `wanted` ones in a matrix of scores."""
         at = self.thresholds
         lookup = at.values, at.first_in_cell, at.low, at.cells_per_unit, at.level_of_slot
         self._sums += _count(scores, wanted, row_palms, column_palms, lookup, self.slots, self.by_palm)
@@ -62,9 +87,7 @@ class Counts:
 
 def _at_and_above(scores: np.ndarray) -> np.ndarray:
     """Begins with −∞, at which every pair is accepted."""
-    return np.unique(
-        np.concatenate([np.full(1, -np.inf, np.float32), scores, np.nextafter(scores, np.float32(np.inf))])
-    )
+    return np.unique(np.concatenate([[-np.inf], scores, np.nextafter(scores, np.inf)]))
 
 
 @inlined
@@ -99,7 +122,7 @@ def _count(
         for column in range(len(column_palms)):
             if not wanted[row, column]:
                 continue
-            score = scores[row, column]
+            score = np.float64(scores[row, column])
             cell = _cell(score, low, cells_per_unit)
             slot, stop = first_in_cell[cell], first_in_cell[cell + 1]
             while slot < stop:

@@ -1,9 +1,9 @@
 """`evaluate`: the one evaluation, for any recogniser."""
 
-import dataclasses
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,57 +11,65 @@ import msgspec
 import numpy as np
 
 from palmaug.data.dataset import Dataset
+from palmaug.data.options import Select
 from palmaug.errors import PalmaugError, counted
-from palmaug.evaluation import metrics, recognisers, vector_files
-from palmaug.evaluation.caveats import Training, statements
-from palmaug.evaluation.pairs import Pairs, Templates
+from palmaug.evaluation import caveats, conditions, files, metrics
+from palmaug.evaluation.counting import Counts
+from palmaug.evaluation.pairs import AllPairs, ListedPairs, PairCounts, Templates
 from palmaug.evaluation.protocol import (
+    BATCH_IMAGES,
     DISJOINT_PALMS,
-    WHOLE_SET,
-    Images,
-    Trial,
+    Experiment,
+    Gallery,
+    ImageList,
+    PairList,
     names_variants,
-    open_tested,
+    open_one,
     variants_only,
 )
-from palmaug.evaluation.ranks import Ranks, nearest, rank
-from palmaug.evaluation.recognisers import Classifier, Recogniser
-from palmaug.evaluation.results import Evaluation, VariantAccuracy
+from palmaug.evaluation.ranks import Classifier, Ranks, nearest_template, rank
+from palmaug.evaluation.recognisers import Function, Recogniser, of_function
+from palmaug.evaluation.results import Evaluation, ScoredPair, VariantAccuracy, WorstPairs
 from palmaug.evaluation.zhou_tests import unseen_recipe
-from palmaug.learn.model import Matcher
-from palmaug.learn.run import SPLIT, Run, open_run
+from palmaug.learn import tested as runs
+from palmaug.learn.run import Run
 from palmaug.progress import Progress, silent
-from palmaug.recipe.recipes import Border, Count, Recipe
-from palmaug.store.manifest import digest
+from palmaug.recipe.recipes import Border, Count, Recipe, Seed
 from palmaug.system.files import StrPath, checked
 
 ZHOU_PHOTOS = 400  # at most, for Zhou's tests; the paper's error rates are eightieths
 # Variants multiply the pairs by hundreds, and their templates must all be in memory.
 MAX_VARIANT_PAIRS, MAX_PAIRED_VARIANTS = 100_000_000, 100_000
+NO_SET = "say which set to test on, with `on` (--on SET); without it, only a run can be tested, on its own split"
 
 
-class Options(msgspec.Struct, frozen=True):
-    """Those of `palmaug.evaluate`."""
+class EvaluateOptions(msgspec.Struct, frozen=True):
+    """Those of `evaluate`'s arguments that are plain values."""
 
     part: Literal["val", "test"] | None
+    seed: Seed | None
+    batch_size: Count
     sample: Count | None
     zhou: bool | None
     border: Border
     pairs: bool
 
 
-NO_SET = "say which set to test on, with `on` (--on SET); without it, only a run can be tested, on its own split"
-
-
 def evaluate(
-    run: StrPath | Run | Callable[[Any], Any],
+    run: StrPath | Run | Function,
     recipe: StrPath | Recipe | None = None,
     *,
     on: StrPath | Dataset | None = None,
     split: StrPath | None = None,
     part: Literal["val", "test"] | None = None,
-    transform: Callable[[Any], Any] | None = None,
+    select: Select | None = None,
+    gallery: Gallery | None = None,
+    pair_list: StrPath | None = None,
+    transform: Function | None = None,
+    compare: Function | None = None,
+    batch_size: int = BATCH_IMAGES,
     name: str | None = None,
+    seed: int | None = None,
     set: StrPath | None = None,
     sample: int | None = None,
     zhou: bool | None = None,
@@ -69,25 +77,38 @@ def evaluate(
     pairs: bool = True,
     progress: Progress = silent,
 ) -> Evaluation:
-    """Measure any recogniser: rank-1 and CMC, and EER, TAR and d' over all pairs. It writes nothing.
+    """Measure any recogniser: rank-1, CMC and TPIR, and EER, TAR and d' over all pairs. It writes nothing.
 
     Parameters
     ----------
-    run : path, Run, function or torch.nn.Module
-        A run, or an `.npz` file with the arrays `paths` and `vectors`. Or what turns uint8 images into vectors, which
-        are compared by cosine: a function gets NumPy batches (n, size, size[, 3]), and a module gets tensors
-        (n, 1 or 3, size, size) on its own device, in evaluation mode and without gradients.
+    run : path, Run, str, function, torch.nn.Module or Keras model
+        A run; an `.npz` file with the arrays `paths` and either `vectors` or `scores`; or a baseline that needs no
+        training, "linecode" or "compcode". Or what turns uint8 images into vectors: a function gets NumPy batches
+        (n, size, size[, 3]), a module or its method gets tensors (n, 1 or 3, size, size) on its own device and in
+        evaluation mode, and a Keras model gets (n, size, size, 1 or 3).
     recipe : name, path or Recipe, optional
         Test on its variants. Otherwise pairs are of unaugmented ROIs, and with `on` so is rank-1.
     on : path or Dataset, optional
-        A set, or any selection from `palmaug.open`. Without it, a run is tested on its own split.
+        The probes: a set, or any selection from `palmaug.open`. Without it, a run is tested on its own split.
     split, part : str, optional
         With either, test that part ("test" unless given, or "val") of that split ("default" unless given) of `on`.
         `part` also applies to a run's own split.
+    select : dict, optional
+        Test only these photos, as in `palmaug.open`: {"band": "940"}.
+    gallery : path, Dataset or dict, optional
+        The photos to enrol, each of which meets each probe. Two sets join by their palms' names. A dict selects
+        from the same set and split.
+    pair_list : path, optional
+        A text file with two paths a line. Only these pairs are scored, so there is no rank-1.
     transform : function, optional
-        For a module: applied to each image, as by `Loader`, such as `lambda image: image.float() / 255`.
-    name : str, optional
-        For tables and plots.
+        Applied to each image, as by `Loader`, such as `lambda image: image.float() / 255`. With it, a function gets
+        tensors too.
+    compare : function, optional
+        In place of the cosine: from two batches of codes to their scores, (len(a), len(b)). Higher is more alike.
+    batch_size : int
+        The most images that the model gets at once.
+    name, seed : str, int, optional
+        For tables and plots, which average results of one name on one test. A run knows its own seed.
     set : path, optional
         Where a run's own set is now, if it has moved.
     sample : int, optional
@@ -110,231 +131,235 @@ def evaluate(
     >>> result.pairs, 0 <= result.eer <= 100
     (496, True)
     """
-    options = checked(
-        {"part": part, "sample": sample, "zhou": zhou, "border": border, "pairs": pairs}, Options, "option"
-    )
-    if not (isinstance(run, str | os.PathLike | Run) or callable(run)):
-        raise PalmaugError(f"evaluate takes a run, a function, a module or an .npz file, not a {type(run).__name__}")
-    if transform and not callable(run):
-        raise PalmaugError("`transform` is for a PyTorch module; a run and a file of vectors take none")
-    if on is None and split is not None:
-        raise PalmaugError(NO_SET)
-    data = None if on is None else open_tested(on, split, part, recipe)
-    if isinstance(run, Run) or not (callable(run) or _is_vectors(Path(run))):
-        run = open_run(run)
-        data = _own_data(run, set, part or "test", recipe) if data is None else data
-        recogniser = _of_run(run, data, set, own_split=on is None)
-    elif data is None:
-        raise PalmaugError(NO_SET)
-    elif callable(run):
-        recogniser = recognisers.of_function(run, transform)
+    given = {"part": part, "seed": seed, "batch_size": batch_size, "sample": sample}
+    options = checked(given | {"zhou": zhou, "border": border, "pairs": pairs}, EvaluateOptions, "option")
+    is_file = isinstance(run, str | os.PathLike) and Path(run).suffix.lower() == ".npz" and not Path(run).is_dir()
+    if is_file and transform:
+        raise PalmaugError("`transform` is for a model that takes images; a file of vectors or scores takes none")
+    model = Path(run) if is_file else runs.opened(run, transform, compare)  # type: ignore[arg-type]
+    if on is not None:
+        part = "test" if split is not None and part is None else part
+        data = open_one(on, "on", split=split, part=part, select=select, recipe=recipe and variants_only(recipe))
+    elif isinstance(model, Run) and split is None:
+        data = runs.own_split(model, set, part or "test", recipe, select)
     else:
-        recogniser = vector_files.of_file(Path(run), data.manifest)
-    if name is not None:  # a run says how it was made; of other models, only the name tells which belong together
-        recogniser = dataclasses.replace(recogniser, name=str(name), configuration=recogniser.configuration or name)
-    named = recipe is not None or (on is not None and names_variants(data))
-    return measure(recogniser, data, options, progress, ranked=named or on is None, paired=named)
+        raise PalmaugError(NO_SET)
+    experiment = Experiment.of(data, gallery)
+    if pair_list is not None:
+        experiment = files.with_pair_list(experiment, Path(pair_list))
+
+    if isinstance(model, Run):
+        recogniser = runs.of_run(model, data, set, own_split=on is None)
+    elif isinstance(model, str):
+        recogniser = runs.of_baseline(model, data.size)
+    elif isinstance(model, Path):
+        recogniser = files.of_file(model, compare, experiment)
+    else:
+        recogniser = of_function(model, transform, compare, experiment.tested, options.batch_size)
+    if gallery is not None or (data.options.select and recogniser.embed):  # its own classifier knows other photos
+        recogniser = replace(recogniser, classifier=None)
+
+    named_variants = recipe is not None or (on is not None and names_variants(data))
+    measurement = Measurement(recogniser, experiment, options, progress)
+    if experiment.pair_list:
+        figures = measurement.listed_pairs(experiment.pair_list, named_variants)
+    else:
+        figures = measurement.identification(with_variants=named_variants or on is None)
+        figures |= measurement.verification(with_variants=named_variants)
+    return measurement.result(figures, name)
 
 
-def _is_vectors(path: Path) -> bool:
-    return path.suffix.lower() == ".npz" and not path.is_dir()
+class Measurement:
+    """A recogniser put to an experiment. Each method gives some fields of an `Evaluation`."""
 
+    def __init__(
+        self, recogniser: Recogniser, experiment: Experiment, options: EvaluateOptions, progress: Progress
+    ) -> None:
+        self.recogniser, self.experiment, self.options, self.progress = recogniser, experiment, options, progress
+        self.notes = [*recogniser.notes, *experiment.gallery.roster.notes]
 
-def _own_data(run: Run, set: StrPath | None, part: str, recipe: StrPath | Recipe | None) -> Dataset:
-    plan, inside = run.plan, True
-    if plan.protocol == "paper":
-        # That split holds out some of the variants that were trained on. Of any others, every photo is in every part.
-        recipe = recipe or plan.recipe
-        inside = variants_only(recipe).variants == plan.recipe.variants
-    palms = range(plan.first_palms) if plan.first_palms else None
-    shown = None if recipe is None else variants_only(recipe)
-    return Dataset(run.find_set(set), run.folder / SPLIT, part if inside else None, palms=palms, recipe=shown)
-
-
-def _of_run(run: Run, data: Dataset, set: StrPath | None, own_split: bool) -> Recogniser:
-    from joblib import cpu_count
-
-    plan, model = run.plan, run.model()
-    own_set = plan.fingerprint == data.manifest.fingerprint
-    try:
-        photos = run.trained_on(data.path if own_set else set)
-    except PalmaugError:  # a run of format 1 needs its set for that
-        if set is not None:
-            raise
-        photos = None
-    matcher = model if isinstance(model, Matcher) else None
-    knows_labels = own_split or (own_set and matcher is None)
-    return Recogniser(
-        name=str(run.folder),
-        model=plan.model,
-        embed=(lambda images: matcher.embed(recognisers.scaled(images.pixels(), plan.size))) if matcher else None,
-        compare=matcher.compare if matcher else recognisers.dot_products,
-        threads=cpu_count(),
-        classifier=Classifier(lambda some: model.scores(some.pixels()), np.array(plan.labels))
-        if knows_labels
-        else None,
-        run=str(run.folder),
-        training=Training(plan.fingerprint, photos, plan.absent, plan.split if own_split else None),
-        configuration=(plan.settings, plan.recipe, plan.fingerprint, plan.first_palms),
-        notes=(f"the set's ROIs were scaled from {data.size} to the run's {plan.size} pixels",)
-        * (data.size != plan.size),
-    )
-
-
-class Matches:
-    def __init__(self, recogniser: Recogniser, trial: Trial, progress: Progress) -> None:
-        self.recogniser, self.trial, self.progress = recogniser, trial, progress
-        self.enrolled = np.empty(0, int)  # the tested photos that serve as the gallery, and so cannot be probes
-        self.classifier = self._classifier()
-
-    def probes(self, data: Dataset) -> Images:
-        """The images in `data` that identification may be tested on."""
-        return Images.of(data, np.setdiff1d(self.trial.tested.sources, self.enrolled))
-
-    def ranks(self, probes: Images, stage: str) -> Ranks:
-        return rank(self.classifier, probes, self.progress, stage)
-
-    def pairs(self, variants: Images | None = None) -> tuple[Pairs, str]:
-        """The pairs of the tested photos, or of these variants of them; and which pairs those are, in words."""
-        probes = self._tested if variants is None else self._templates(variants.by_palm())
-        kind = "photo" if variants is None else "image"
-        if self._training is None:
-            gallery, words = None, f"all unordered pairs of {counted(len(probes), kind)}"
-        else:
-            gallery = self._training
-            words = f"each of {counted(len(probes), f'tested {kind}')} with each of {len(gallery):,} training photos"
-        return Pairs(self.recogniser.compare, probes, gallery, self.recogniser.threads), words
-
-    def _classifier(self) -> Classifier:
-        """The model's own where it knows the palms; else the nearest template in a gallery."""
-        own, trial = self.recogniser.classifier, self.trial
-        if own and trial.protocol not in DISJOINT_PALMS and np.isin(trial.tested.palms, own.palms).any():
-            return own
-        if self.recogniser.embed is None:
+    def identification(self, with_variants: bool) -> dict[str, Any]:
+        experiment, own = self.experiment, self._own_classifier()
+        classifier = own or nearest_template(self._gallery, self._embed_probes, self.recogniser.compare)
+        originals = experiment.tested if own else experiment.probes
+        in_data = experiment.data if with_variants else experiment.data.reopened(families=["original"], where=None)
+        every = ImageList.of(in_data, originals.roster, originals.sources)
+        drawn = every.sample(self.options.sample)
+        ranks = rank(classifier, drawn, self.progress)
+        if not len(ranks.mated) or len(classifier.palms) < 2:
             raise PalmaugError(
-                f"this tests palms that training never saw, and {self.recogniser.model} can only name those it was "
-                "trained on; train a model that gives templates, such as compact, or use a photo or session split"
+                f"{experiment.data!r} is too small to test on: the gallery needs two palms, and a probe needs another "
+                "capture of its palm there"
             )
-        gallery = self._training
-        if gallery is None:
-            self.enrolled = trial.enrolled()
-            gallery = self._tested[np.isin(trial.tested.sources, self.enrolled)]
-        return Classifier(*nearest(gallery.values, gallery.palms, self._embed_probes, self.recogniser.compare))
+        plain = ranks
+        if every.variants.any() or len(drawn) < len(every):
+            plain_data = experiment.data.reopened(families=["original"], where=None)
+            plain = rank(classifier, ImageList.of(plain_data, every.roster, every.sources), self.progress, "originals")
+        if alone := len(drawn) - len(ranks.mated) - len(ranks.strangers):
+            self.notes.append(f"rank-1 leaves out {counted(alone, 'probe')} with no other capture in the gallery")
+        families = {"original": plain.accuracy()} if len(plain.mated) else {}
+        zhou = bool(every.variants.any()) if self.options.zhou is None else self.options.zhou
+        return {
+            **msgspec.structs.asdict(ranks.accuracy()),
+            **self._strangers(ranks),
+            "palms": len(np.unique(ranks.mated.palms)),
+            "gallery_palms": ranks.gallery_palms,
+            "enrolled": len(experiment.tested) - len(originals),
+            "sampled_from": len(every) if len(drawn) < len(every) else None,
+            "cmc": ranks.cmc(),
+            "accuracy_originals": families["original"].accuracy if families else None,
+            "families": families | ranks.by_family(),
+            "variants": ranks.by_variant(),
+            "zhou": self._zhou_tests(classifier, originals) if zhou else [],
+        }
 
-    def _embed_probes(self, images: Images) -> np.ndarray:
-        assert self.recogniser.embed
-        return (
-            self.recogniser.embed(images) if images.variants.any() else self._tested.values[self._row[images.sources]]
+    def verification(self, with_variants: bool) -> dict[str, Any]:
+        """The figures of the variants' pairs if they were asked for and are not too many, and else of the photos'."""
+        experiment = self.experiment
+        if self.recogniser.embed is None:
+            self.notes.append(
+                f"{self.recogniser.model} names palms and cannot score a pair of photos, so it has no EER"
+            )
+        if self.recogniser.embed is None or not self.options.pairs:
+            return {}
+        of_photos = self._all_pairs(experiment.tested, self._tested, "photo")
+        if not of_photos:
+            self.notes.append("there is no pair of two captures of one palm, so there is no EER")
+            return {}
+        of_photos["eer_originals"] = of_photos["eer"]
+        if not with_variants:
+            return of_photos
+        images = ImageList.of(experiment.data, experiment.tested.roster, experiment.tested.sources)
+        if not images.variants.any():
+            return of_photos
+        images = images.sample(self.options.sample).by_palm()
+        pairs = len(images) * (len(images) // 2 if experiment.gallery_from == "tested" else len(experiment.gallery))
+        if pairs > MAX_VARIANT_PAIRS or len(images) > MAX_PAIRED_VARIANTS:
+            self.notes.append(
+                f"{len(images):,} variants are too many to pair, so the pairs are of photos; try --sample"
+            )
+            return of_photos
+        of_variants = self._all_pairs(images, self._templates(images), "image")
+        return of_photos | of_variants | {"pairs_of_variants": bool(of_variants)}
+
+    def listed_pairs(self, pair_list: PairList, with_variants: bool) -> dict[str, Any]:
+        if with_variants or self.options.sample or self.options.zhou or not self.options.pairs:
+            raise PalmaugError("a list of pairs is scored as it is; leave out `recipe`, `sample`, `zhou` and `pairs`")
+        probes, gallery, file = self.experiment.tested, self.experiment.gallery, pair_list.file
+        listed = np.column_stack([probes.rows_of(pair_list.sources[:, 0]), gallery.rows_of(pair_list.sources[:, 1])])
+        counts = ListedPairs(self.recogniser.compare, self._tested, self._gallery, listed).count(self.progress)
+        if counts is None:
+            raise PalmaugError(f"{file} must list a pair of two captures of one palm, and a pair of two palms")
+        figures = self._pair_figures(counts, probes, gallery, f"the {counted(len(listed), 'pair')} in {file.name}")
+        photos = len({(side.roster, source) for side in (probes, gallery) for source in side.sources.tolist()})
+        palms = len(np.union1d(probes.palms, gallery.palms))
+        return figures | {"eer_originals": figures["eer"], "palms": palms, "photos": photos, "images": photos}
+
+    def result(self, figures: dict[str, Any], name: str | None) -> Evaluation:
+        """The figures, with all that must be said beside them."""
+        recogniser, experiment, training = self.recogniser, self.experiment, self.recogniser.training
+        trained = caveats.trained_among(experiment.tested, training) if training else None
+        said = list(caveats.about_the_data(experiment))
+        if training:
+            said += caveats.about_run(experiment, training, trained)
+        elif recogniser.learns:
+            said += caveats.about_own_model(experiment)
+        if figures.get("eer_interval", [0])[0] > 50:
+            said.append("pairs of one palm score lower than pairs of two; if the scores are distances, negate them")
+        refused, given = caveats.acquisition(experiment)
+        findings = caveats.findings(experiment)
+        return Evaluation(
+            **conditions.fields(recogniser, experiment, figures, name, self.options.seed, self.options.part),
+            **figures,
+            scenario=caveats.scenario(experiment, training, trained),
+            trained_photos=trained.photos if trained else None,
+            trained_palms=trained.palms if trained else None,
+            refused_photos=refused,
+            failure_to_acquire=100 * refused / given,
+            findings=findings,
+            caveat="; ".join(said) or None,
+            notes=[*self.notes, *self._closing_notes(figures, findings)],
         )
+
+    def _closing_notes(self, figures: dict[str, Any], findings: int) -> Iterator[str]:
+        low, high = figures.get("eer_interval", (None, None))
+        if low == 0:
+            yield f"there are too few errors to know the EER; the test gives only an upper bound of {high:.3g} %"
+        if findings:
+            yield f"the build doubts the label or crop of {findings:,} of the compared photos; see `palmaug audit`"
+        if (length := self.recogniser.vector_length) and length in conditions.numbers_of_classes(self.experiment.data):
+            yield (
+                f"the vectors have {length:,} numbers, as many as there are training classes; if they are logits, "
+                "test the features before the last layer instead"
+            )
+
+    def _own_classifier(self) -> Classifier | None:
+        """The model's own, where it knows the tested palms."""
+        own, experiment = self.recogniser.classifier, self.experiment
+        knows = own and experiment.protocol not in DISJOINT_PALMS and np.isin(experiment.tested.palms, own.palms).any()
+        return own if knows else None
+
+    def _strangers(self, ranks: Ranks) -> dict[str, Any]:
+        tpir, limits = ranks.tpir()
+        palms = len(np.unique(ranks.strangers.palms))
+        return {"stranger_palms": palms, "strangers": len(ranks.strangers), "tpir": tpir, "tpir_intervals": limits}
+
+    def _zhou_tests(self, classifier: Classifier, originals: ImageList) -> list[VariantAccuracy]:
+        data = originals.data.reopened(families=None, recipe=unseen_recipe(self.options.border))
+        if self.options.border == "photo" and not data.manifest.margin:
+            self.notes.append("the set holds no surroundings of its ROIs, so Zhou's turns show a mirrored border")
+        probes = ImageList.of(data, originals.roster, originals.sources[np.isin(originals.palms, classifier.palms)])
+        rows = np.arange(len(probes)).reshape(-1, len(data.variants))[:, 1:]  # a photo a row, less its original
+        rows = rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:ZHOU_PHOTOS])]
+        return rank(classifier, probes[rows.ravel()], self.progress, "Zhou's tests").by_variant()
+
+    def _all_pairs(self, probes: ImageList, templates: Templates, noun: str) -> dict[str, Any]:
+        experiment, recogniser = self.experiment, self.recogniser
+        if experiment.gallery_from == "tested":
+            gallery, enrolled, words = probes, None, f"all unordered pairs of {counted(len(probes), noun)}"
+        else:
+            gallery, enrolled = experiment.gallery, self._gallery
+            others = counted(
+                len(gallery), "training photo" if experiment.gallery_from == "training" else "enrolled photo"
+            )
+            words = f"each of {counted(len(probes), f'tested {noun}')} with each of {others}"
+        counts = AllPairs(recogniser.compare, templates, enrolled, recogniser.threads).count(self.progress)
+        return self._pair_figures(counts, probes, gallery, words) if counts else {}
+
+    def _pair_figures(self, counts: PairCounts, probes: ImageList, gallery: ImageList, words: str) -> dict[str, Any]:
+        def worst(kind: Counts) -> list[ScoredPair]:
+            pairs = zip(probes[kind.worst.rows].photos(), gallery[kind.worst.columns].photos(), strict=True)
+            paths = [(probe.path, enrolled.path) for probe, enrolled in pairs]
+            return list(map(ScoredPair, paths, kind.worst.scores.tolist()))
+
+        return {
+            **metrics.verification(counts),
+            "pairing": f"{words}, but none within one capture",
+            "worst_pairs": WorstPairs(worst(counts.genuine), worst(counts.impostor)),
+        }
 
     @functools.cached_property
     def _tested(self) -> Templates:
-        return self._templates(self.trial.tested)
+        return self._templates(self.experiment.tested)
 
     @functools.cached_property
-    def _training(self) -> Templates | None:
-        gallery = self.trial.closed_gallery
-        return None if gallery is None else self._templates(gallery)
+    def _gallery(self) -> Templates:
+        tested, gallery = self.experiment.tested, self.experiment.gallery
+        if gallery.roster is tested.roster and np.isin(gallery.sources, tested.sources).all():
+            return self._tested[tested.rows_of(gallery.sources)]
+        return self._templates(gallery)
 
-    @functools.cached_property
-    def _row(self) -> np.ndarray:
-        """By source: its row in `_tested`."""
-        rows = np.zeros_like(self.trial.captures)
-        rows[self.trial.tested.sources] = np.arange(len(self.trial.tested))
-        return rows
+    def _embed_probes(self, images: ImageList) -> np.ndarray:
+        """Each unaugmented photo is embedded once, for its ranks and its pairs."""
+        if images.variants.any():
+            return self._templates(images, silent).values
+        return self._tested.values[self.experiment.tested.rows_of(images.sources)]
 
-    def _templates(self, images: Images) -> Templates:
-        assert self.recogniser.embed
-        values = images.embedded(self.recogniser.embed, self.progress)
-        return Templates(values, images.palms, self.trial.captures[images.sources])
-
-
-def measure(
-    recogniser: Recogniser, data: Dataset, options: Options, progress: Progress, *, ranked: bool, paired: bool
-) -> Evaluation:
-    """Test on the photos of `data`. Its variants count in rank-1 if `ranked`, and in the pairs if `paired`."""
-    trial, notes = Trial.of(data), list(recogniser.notes)
-    matches = Matches(recogniser, trial, progress)
-    originals = data.reopened(families=["original"], where=None)
-    every = matches.probes(data if ranked else originals)
-    if not len(every) or len(matches.classifier.palms) < 2:
-        raise PalmaugError(f"{data!r} is too small to test on: it needs two palms, one of them with two captures")
-    has_variants = bool(every.variants.any())
-    ranks = matches.ranks(every.sample(options.sample), "test")
-    plain: Ranks | None = ranks
-    if has_variants or len(ranks.probes) < len(every):
-        plain = matches.ranks(probes, "originals") if len(probes := matches.probes(originals)) else None
-    if strangers := len(np.setdiff1d(every.palms, matches.classifier.palms)):
-        notes.append(f"the gallery lacks {counted(strangers, 'tested palm')}, whose images count as misses")
-
-    verification = {}
-    if recogniser.embed is None:
-        notes.append(f"{recogniser.model} names palms and cannot score a pair of photos, so it has no EER")
-    elif options.pairs:
-        variants = Images.of(data, trial.tested.sources).sample(options.sample) if paired and has_variants else None
-        verification = _verification(matches, variants, notes)
-    zhou = has_variants if options.zhou is None else options.zhou
-    overall, split = ranks.accuracy(), None if trial.protocol == WHOLE_SET else data.split
-    families = {"original": overall if plain is ranks else plain.accuracy()} if plain else {}
-    recipe = data.recipe.name if has_variants or len(data.variants) == 1 else "originals"
-    sizes = split and (split.rule.train, split.rule.val, split.rule.test, split.rule.first)
-    setup = recogniser.model, recogniser.configuration, data.manifest.fingerprint, trial.protocol, sizes, data.part
-    return Evaluation(
-        name=recogniser.name,
-        model=recogniser.model,
-        run=recogniser.run,
-        group=digest(repr((setup, recipe, paired, data.options.palms)).encode()),
-        set=str(data.path.resolve()),
-        split=(recogniser.training and recogniser.training.own_split) or (split.name if split else None),
-        protocol=trial.protocol,
-        part=(data.part or options.part or "test") if split else None,
-        recipe=recipe,
-        **statements(trial, recogniser.training),
-        palms=len(np.unique(ranks.probes.palms)),
-        gallery_palms=ranks.gallery_palms,
-        enrolled=len(matches.enrolled),
-        sampled_from=len(every) if len(ranks.probes) < len(every) else None,
-        **msgspec.structs.asdict(overall),
-        cmc=ranks.cmc(),
-        accuracy_originals=families["original"].accuracy if plain else None,
-        **verification,
-        families=families | ranks.by_family(),
-        zhou=_zhou_tests(matches, options.border, notes) if zhou else [],
-        variants=ranks.by_variant(),
-        notes=notes,
-    )
-
-
-def _verification(matches: Matches, variants: Images | None, notes: list[str]) -> dict[str, Any]:
-    """The figures of the pairs of `variants` if there are not too many, and else of the photos."""
-    of_photos = _pair_figures(matches, None)
-    if not of_photos:
-        notes.append("there is no pair of two captures of one palm, so there is no EER")
-        return {}
-    of_photos["eer_originals"] = of_photos["eer"]
-    if variants is None:
-        return of_photos
-    gallery = matches.trial.closed_gallery
-    pairs = len(variants) * (len(variants) // 2 if gallery is None else len(gallery))
-    if pairs > MAX_VARIANT_PAIRS or len(variants) > MAX_PAIRED_VARIANTS:
-        notes.append(f"{len(variants):,} variants are too many to pair, so the pairs are of photos; try --sample")
-        return of_photos
-    of_variants = _pair_figures(matches, variants)
-    return of_photos | of_variants | {"pairs_of_variants": bool(of_variants)}
-
-
-def _pair_figures(matches: Matches, variants: Images | None) -> dict[str, Any]:
-    pairs, words = matches.pairs(variants)
-    counts = pairs.count(matches.progress)
-    return {"pairing": f"{words}, but none within one capture", **metrics.figures(*counts)} if counts else {}
-
-
-def _zhou_tests(matches: Matches, border: Border, notes: list[str]) -> list[VariantAccuracy]:
-    trial = matches.trial
-    data = trial.tested.data.reopened(families=None, recipe=unseen_recipe(border))
-    if border == "photo" and not data.manifest.margin:
-        notes.append("the set holds no surroundings of its ROIs, so Zhou's turns bring a mirrored border into view")
-    probes = matches.probes(data)
-    rows = np.arange(len(probes)).reshape(-1, len(data.variants))[:, 1:]  # a photo a row, less its original
-    rows = rows[np.sort(np.random.default_rng(0).permutation(len(rows))[:ZHOU_PHOTOS])]
-    return matches.ranks(probes[rows.ravel()], "Zhou's tests").by_variant()
+    def _templates(self, images: ImageList, progress: Progress | None = None) -> Templates:
+        if self.recogniser.embed is None:
+            raise PalmaugError(
+                f"this test enrols palms or pairs photos, and {self.recogniser.model} can only name those it was "
+                "trained on; train a model that gives templates, such as compact, or use a photo or session split"
+            )
+        values = images.embedded(self.recogniser.embed, self.options.batch_size, progress or self.progress)
+        return Templates(values, images.palms, images.captures)

@@ -1,9 +1,10 @@
-"""Scoring every pair of templates, a block at a time."""
+"""Which pairs are compared, and scoring them a block at a time."""
 
 import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,7 @@ MAX_GENUINE_THRESHOLDS = 1 << 20  # with more genuine pairs, the rates are exact
 RANGE_SAMPLE = 64  # templates a side, whose scores show the range of all
 
 Compare = Callable[[np.ndarray, np.ndarray], np.ndarray]
-Block = tuple[slice, slice]
+Block = tuple[slice, slice | np.ndarray]  # some probes, and some of the gallery
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Templates:
     """Images as a recogniser holds them, in the order of their palms. All three run along the first axis."""
 
     values: np.ndarray
-    palms: np.ndarray  # labels, ascending
+    palms: np.ndarray  # ascending
     captures: np.ndarray  # the same number for the variants, bands and copies of one capture
 
     def __len__(self) -> int:
@@ -39,7 +40,13 @@ class Templates:
         return dict(zip(palms.tolist(), map(range, starts, [*starts[1:], len(self)]), strict=True))
 
 
-class Pairs:
+class PairCounts(NamedTuple):
+    genuine: Counts
+    impostor: Counts
+    capture_share: float  # of the genuine pairs, how many would fail with one bad capture
+
+
+class AllPairs:
     """Each probe with each of the gallery; without a gallery, all unordered pairs of the probes.
 
     Pairs within one capture are left out. `threads` is for a `compare` that runs on one core without the GIL.
@@ -49,37 +56,34 @@ class Pairs:
         self.compare, self.threads, self.unordered = compare, threads, gallery is None
         self.probes, self.gallery = probes, probes if gallery is None else gallery
 
-    def count(self, progress: Progress = silent) -> tuple[Counts, Counts] | None:
-        """The counts of the genuine and of the impostor scores, or None if there are no pairs of either kind."""
-        palms = np.union1d(self.probes.palms, self.gallery.palms)
+    def count(self, progress: Progress = silent) -> PairCounts | None:
+        """The counts of the genuine and of the impostor scores, or None unless there are pairs of both kinds."""
+        genuine_blocks, impostor_blocks = self._genuine_blocks(), self._impostor_blocks()
+        genuine_pairs, capture_share = self._genuine_pairs(genuine_blocks)
+        if not genuine_pairs:
+            return None
+        step = 1 + genuine_pairs // MAX_GENUINE_THRESHOLDS
+        kept = [scores[wanted][::step].copy() for _, scores, wanted in self._scored(genuine_blocks, True)]
+        some = [scores[wanted] for _, scores, wanted in self._scored(self._sample_blocks(), False)]
+        thresholds = Thresholds(np.concatenate(kept), np.concatenate([np.empty(0), *some]))
+        genuine = self._counted(genuine_blocks, True, thresholds, silent)
+        impostor = self._counted(impostor_blocks, False, thresholds, progress)
+        return PairCounts(genuine, impostor, capture_share) if impostor.total else None
+
+    def _genuine_blocks(self) -> list[Block]:
         in_gallery = self.gallery.rows_by_palm()
         spans = [(rows, in_gallery[palm]) for palm, rows in self.probes.rows_by_palm().items() if palm in in_gallery]
-        same_palm = [block for span in spans for block in self._blocks(*span)]
-        step = 1 + sum(int(self._wanted(block, True).sum()) for block in same_palm) // MAX_GENUINE_THRESHOLDS
-        kept = [scores[self._wanted(block, True)][::step].copy() for block, scores in self._scored(same_palm)]
-        if len(palms) < 2 or not any(map(len, kept)):
-            return None
-        thresholds = Thresholds(np.concatenate(kept), self._some_impostors())
-        row_groups, column_groups = (np.searchsorted(palms, side.palms) % MAX_RESAMPLED for side in self._sides())
+        return [block for span in spans for block in self._tiles(*span)]
 
-        def counted(blocks: list[Block], genuine: bool, progress: Progress) -> Counts:
-            counts = Counts(thresholds, min(len(palms), MAX_RESAMPLED))
-            for done, (block, scores) in enumerate(self._scored(blocks), 1):
-                counts.add(scores, self._wanted(block, genuine), row_groups[block[0]], column_groups[block[1]])
-                progress("blocks of pairs", done, len(blocks))
-            return counts
+    def _impostor_blocks(self) -> list[Block]:
+        return list(self._tiles(range(len(self.probes)), range(len(self.gallery))))
 
-        every = list(self._blocks(range(len(self.probes)), range(len(self.gallery))))
-        return counted(same_palm, True, silent), counted(every, False, progress)
+    def _sample_blocks(self) -> list[Block]:
+        """A few impostor pairs from all over."""
+        rows, columns = (slice(0, None, 1 + len(side) // RANGE_SAMPLE) for side in (self.probes, self.gallery))
+        return [(rows, columns)]
 
-    def _sides(self) -> tuple[Templates, Templates]:
-        return self.probes, self.gallery
-
-    def _some_impostors(self) -> np.ndarray:
-        rows, columns = (slice(0, None, 1 + len(side) // RANGE_SAMPLE) for side in self._sides())
-        return self._score((rows, columns))[self._wanted((rows, columns), False)]
-
-    def _blocks(self, rows: range, columns: range) -> Iterator[Block]:
+    def _tiles(self, rows: range, columns: range) -> Iterator[Block]:
         for top in rows[::BLOCK_ROWS]:
             for left in range(top if self.unordered else columns.start, columns.stop, BLOCK_COLUMNS):
                 yield slice(top, min(top + BLOCK_ROWS, rows.stop)), slice(left, min(left + BLOCK_COLUMNS, columns.stop))
@@ -87,21 +91,76 @@ class Pairs:
     def _wanted(self, block: Block, genuine: bool) -> np.ndarray:
         """Which pairs count in a block. For genuine pairs, the block lies within one palm."""
         rows, columns = block
-        probes, gallery = (side.captures if genuine else side.palms for side in self._sides())
+        probes, gallery = (side.captures if genuine else side.palms for side in (self.probes, self.gallery))
         wanted = probes[rows, None] != gallery[columns]
-        return np.triu(wanted, 1) if self.unordered and rows.start == columns.start else wanted
+        on_diagonal = self.unordered and isinstance(columns, slice) and rows.start == columns.start
+        return np.triu(wanted, 1) if on_diagonal else wanted
 
-    def _scored(self, blocks: list[Block]) -> Iterator[tuple[Block, np.ndarray]]:
+    def _genuine_pairs(self, blocks: list[Block]) -> tuple[int, float]:
+        """Their number, and the share of them in which a typical capture takes part."""
+        pairs = np.zeros(1 + max(self.probes.captures.max(), self.gallery.captures.max()))  # by capture
+        for block in blocks:
+            wanted = self._wanted(block, True)
+            np.add.at(pairs, self.probes.captures[block[0]], wanted.sum(1))
+            np.add.at(pairs, self.gallery.captures[block[1]], wanted.sum(0))
+        total = round(pairs.sum() / 2)
+        return total, total and float(np.average(pairs, weights=pairs)) / total
+
+    def _counted(self, blocks: list[Block], genuine: bool, thresholds: Thresholds, progress: Progress) -> Counts:
+        sides = self.probes, self.gallery
+        palms = np.union1d(self.probes.palms, self.gallery.palms)
+        row_groups, column_groups = (np.searchsorted(palms, side.palms) % MAX_RESAMPLED for side in sides)
+        row_numbers, column_numbers = (np.arange(len(side)) for side in sides)
+        counts = Counts(thresholds, min(len(palms), MAX_RESAMPLED), genuine)
+        for done, ((rows, columns), scores, wanted) in enumerate(self._scored(blocks, genuine), 1):
+            counts.add(scores, wanted, row_groups[rows], column_groups[columns])
+            counts.worst.add(scores, wanted, row_numbers[rows], column_numbers[columns])
+            progress("blocks of pairs", done, len(blocks))
+        return counts
+
+    def _scored(self, blocks: list[Block], genuine: bool) -> Iterator[tuple[Block, np.ndarray, np.ndarray]]:
+        """Each block, its scores, and which of them count."""
+
+        def score(block: Block) -> tuple[Block, np.ndarray, np.ndarray]:
+            scores = self.compare(self.probes.values[block[0]], self.gallery.values[block[1]])
+            wanted = self._wanted(block, genuine)
+            return block, checked_scores(scores, wanted), wanted
+
         if self.threads == 1:
-            yield from zip(blocks, map(self._score, blocks), strict=True)
+            yield from map(score, blocks)
             return
         waiting = iter(blocks)
         with ThreadPoolExecutor(self.threads) as pool:
             while some := list(itertools.islice(waiting, self.threads)):  # never all at once, to bound the memory
-                yield from zip(some, pool.map(self._score, some), strict=True)
+                yield from pool.map(score, some)
 
-    def _score(self, block: Block) -> np.ndarray:
-        scores = self.compare(self.probes.values[block[0]], self.gallery.values[block[1]])
-        if not np.isfinite(scores).all():
-            raise PalmaugError("the model gives scores that are not finite; train it again")
-        return np.ascontiguousarray(scores, np.float32)
+
+class ListedPairs(AllPairs):
+    """Only some pairs: `listed` has a row for each, with its place among the probes and in the gallery."""
+
+    def __init__(self, compare: Compare, probes: Templates, gallery: Templates, listed: np.ndarray) -> None:
+        super().__init__(compare, probes, gallery)
+        self.listed = listed[np.argsort(listed[:, 0], kind="stable")]
+        self.genuine = probes.palms[self.listed[:, 0]] == gallery.palms[self.listed[:, 1]]
+
+    def _genuine_blocks(self) -> list[Block]:
+        return _by_probe(self.listed[self.genuine])
+
+    def _impostor_blocks(self) -> list[Block]:
+        return _by_probe(self.listed[~self.genuine])
+
+    def _sample_blocks(self) -> list[Block]:
+        return self._impostor_blocks()[:RANGE_SAMPLE]
+
+
+def _by_probe(listed: np.ndarray) -> list[Block]:
+    probes, starts = np.unique(listed[:, 0], return_index=True)
+    mates = np.split(listed[:, 1], starts)[1:]
+    return [(slice(probe, probe + 1), own) for probe, own in zip(probes.tolist(), mates, strict=True)]
+
+
+def checked_scores(scores: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """As floats that lose nothing. A pair that does not count, such as a photo with itself, may have any score."""
+    if not np.isfinite(scores).all() and not np.isfinite(scores[wanted]).all():
+        raise PalmaugError("a pair's score is NaN or infinite; give a pair that cannot be matched a low finite score")
+    return np.ascontiguousarray(scores, np.float32 if scores.dtype == np.float32 else float)

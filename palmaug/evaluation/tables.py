@@ -1,206 +1,270 @@
-"""Several results as one table, with the mean and standard deviation of seeds and folds."""
+"""Several results as one table: a row for each, or methods by databases. Only repeats are averaged."""
 
-import csv
-import io
 import re
 import statistics
 import typing
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from palmaug.errors import PalmaugError, unknown
-from palmaug.evaluation.results import FARS, Evaluation
-from palmaug.evaluation.text import aligned
-from palmaug.system.files import StrPath, write_atomic
-from palmaug.system.guards import SIGNATURE, check_replaceable
+from msgspec import Meta
 
-Format = Literal["text", "csv", "markdown", "latex"]
-Results = Evaluation | Iterable[Evaluation]
+from palmaug.errors import unknown
+from palmaug.evaluation.intervals import Interval
+from palmaug.evaluation.repeats import NamedResults, Repeats, in_repeats, labels_of_methods, labels_of_tests
+from palmaug.evaluation.results import FARS, FPIRS, Evaluation
+from palmaug.evaluation.table_formats import WRITERS, Cell, Format, Grid, GridRow, Heading, format_of, write
+from palmaug.system.files import StrPath, checked
 
-SUFFIXES: dict[str, Format] = {".txt": "text", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
-LABELS = ("name", "tested on", "protocol")
-COUNTS = ("palms", "pairs")
-DECIMALS = {"rank-1 %": 2, "rank-1 % with variants": 2, "EER %": 3, **{f"TAR % at {far}": 2 for far in FARS}, "d'": 2}
-LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},  # after a line's end they would be its options
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
+Decimals = Annotated[int, Meta(ge=0, le=12)]
+Value = tuple[float | None, Interval | None]
+
+INTERVAL_NOTE = "Brackets hold 95 % intervals, from resampling palms"
+BOUND_NOTE = "Where they hold only a bound, the errors were too few to know the rate"
+
+
+class Column(NamedTuple):
+    heading: str
+    of: Callable[[Evaluation], Value]
+    decimals: int = 2
+    best: Callable[[Iterable[float]], float] | None = max
+
+
+def _rank_1(result: Evaluation) -> Value:
+    """It is of the same images as the pairs. Where variants were tested besides, they get a column of their own."""
+    if not result.unpaired_variants:
+        return result.accuracy, result.interval
+    originals = result.families.get("original")
+    return (originals.accuracy, originals.interval) if originals else (None, None)
+
+
+def _rank(rank: int) -> Column:
+    def of(result: Evaluation) -> Value:
+        known = rank <= len(result.cmc) and not result.unpaired_variants
+        return result.cmc[rank - 1] if known else None, None
+
+    return Column(f"rank-{rank} %", of)
+
+
+def _tar(far: str) -> Column:
+    return Column(f"TAR % at {far}", lambda result: (result.tar.get(far), result.tar_intervals.get(far)))
+
+
+def _tpir(fpir: str) -> Column:
+    return Column(f"TPIR % at {fpir}", lambda result: (result.tpir.get(fpir), result.tpir_intervals.get(fpir)))
+
+
+COLUMNS = {
+    "palms": Column("palms", lambda result: (result.palms, None), 0, None),
+    "pairs": Column("pairs", lambda result: (result.pairs, None), 0, None),
+    "rank-1": Column("rank-1 %", _rank_1),
+    "variants": Column(
+        "rank-1 % with variants",
+        lambda result: (result.accuracy if result.unpaired_variants else None, result.interval),
+    ),
+    **{f"tpir@{fpir}": _tpir(fpir) for fpir in FPIRS},
+    "eer": Column("EER %", lambda result: (result.eer, result.eer_interval), 3, min),
+    **{f"tar@{far}": _tar(far) for far in FARS},
+    "d_prime": Column("d'", lambda result: (result.d_prime, None)),
+    "failure_to_acquire": Column("failure to acquire %", lambda result: (result.failure_to_acquire, None), 2, None),
+    "threshold": Column("threshold", lambda result: (result.threshold, None), 4, None),
 }
+OTHER_NAMES = {"accuracy": "rank-1", "rank1": "rank-1", "d'": "d_prime", "fta": "failure_to_acquire"}
 
 
-class Row(NamedTuple):
-    labels: list[str]
-    counts: list[tuple[int, int]]  # the least and the most
-    figures: dict[str, tuple[float, float | None]]  # a value, and its standard deviation in a row of means
-    caveats: list[str]
-
-
-def table(results: Results | Mapping[str, Results], format: Format | None = None, out: StrPath | None = None) -> str:
-    """The table of several evaluations, with mean ± sd over those that differ only by seed or fold.
+def table(
+    results: NamedResults,
+    format: Format | None = None,
+    out: StrPath | None = None,
+    *,
+    columns: Literal["set", "condition"] | None = None,
+    figures: Sequence[str] | None = None,
+    decimals: int | Mapping[str, int] | None = None,
+    intervals: bool = False,
+    bold: bool = True,
+) -> str:
+    """The table of several evaluations, with mean ± sd over repeats: one name and one test, and other seeds or folds.
 
     Parameters
     ----------
-    results : list of Evaluation, or dict
-        A list gives a row for each result, and a row of means below each group of seeds or folds. A dict from a name
-        to one or more results gives only the means: a row for each name and test.
+    results : list of Evaluation or of their JSON files, or dict
+        A list gives a row for each result, and a row of means below each group of repeats. A dict from a name to one
+        or more results gives only the means.
     format : {"text", "csv", "markdown", "latex"}, optional
-        Text, unless `out` ends in .csv, .md or .tex. LaTeX needs no package.
+        Text, unless `out` ends in .csv, .md or .tex. LaTeX needs the package booktabs.
     out : path, optional
         Also write the table there. It may replace only a file that palmaug made.
+    columns : {"set", "condition"}, optional
+        Give a row for each method and columns for each test. They are headed by its set, or by what sets it apart.
+    figures : list of str, optional
+        Of "eer", "tar@1e-4", "rank-1", "rank-5", "tpir@1e-2", "d_prime", "threshold", "failure_to_acquire", "palms" and
+        "pairs", at any rate or rank. By default all that the results have; with `columns`, rank-1 and the EER.
+    decimals : int or dict, optional
+        For all rates, or by figure: {"eer": 2}.
+    intervals : bool
+        Add the 95 % intervals.
+    bold : bool
+        In Markdown and LaTeX, set the best of the methods on each test in bold.
 
     Returns
     -------
     str
-        The table. Rates are per cent, and sd is the sample standard deviation. Caveats stand below it.
+        The table. Rates are per cent. Caveats and failures to acquire are footnotes.
 
     Examples
     --------
-    >>> result = palmaug.evaluate("run", "originals")
-    >>> palmaug.table({"compcode": [result]}).split()[:3]
-    ['name', 'tested', 'on']
+    >>> results = [palmaug.evaluate(name, on="shards") for name in ("compcode", "linecode")]
+    >>> print(palmaug.table(results, columns="set", figures=["eer"], decimals=1))
+    name      shards: EER %
+    compcode            0.0
+    linecode            0.0
+    <BLANKLINE>
     """
     format = format or ("text" if out is None else format_of(Path(out)))
     if format not in typing.get_args(Format):
         raise unknown("table format", format, typing.get_args(Format))
-    rows = _named_rows(results) if isinstance(results, Mapping) else _listed_rows(results)
-    if not rows:
-        raise PalmaugError("there are no results for the table")
-    text = {"text": _text, "csv": _csv, "markdown": _markdown, "latex": _latex}[format](rows)
+    if columns not in (None, "set", "condition"):
+        raise unknown("choice of columns", columns, ("set", "condition"))
+    groups = in_repeats(results)
+    chosen = _chosen_columns(groups, figures, decimals, by_test=columns is not None)
+    cells = [{name: _cell(group.results, column, intervals) for name, column in chosen.items()} for group in groups]
+    if bold:
+        _mark_best(groups, cells, chosen)
+    if columns:
+        headings, rows = _methods_by_tests(groups, cells, chosen, columns)
+    else:
+        headings = [Heading(None, column.heading) for column in chosen.values()]
+        rows = _listed(groups, cells, chosen, intervals, each=not isinstance(results, Mapping))
+    labels = ["name"] if columns else ["name", "tested on", "protocol"]
+    text = WRITERS[format](Grid(labels, headings, rows, _legend(rows, by_test=columns is not None, groups=groups)))
     if out is not None:
-        check_replaceable(Path(out))
-        signature = {"text": f"{SIGNATURE}\n\n", "markdown": f"<!-- {SIGNATURE} -->\n\n", "latex": f"% {SIGNATURE}\n"}
-        write_atomic(Path(out), (signature.get(format, "") + text).encode("utf-8", "backslashreplace"))
+        write(text, format, Path(out))
     return text
 
 
-def format_of(file: Path) -> Format:
-    if file.suffix.lower() not in SUFFIXES:
-        raise PalmaugError(f"{file} does not say the table's format; end its name in {', '.join(SUFFIXES)}")
-    return SUFFIXES[file.suffix.lower()]
+def _chosen_columns(
+    groups: Sequence[Repeats], figures: Sequence[str] | None, decimals: int | Mapping[str, int] | None, by_test: bool
+) -> dict[str, Column]:
+    results = [result for group in groups for result in group.results]
+    if figures is None:
+        names = ["rank-1", "eer"] if by_test else [name for name in COLUMNS if name != "threshold"]
+        refused = any(result.refused_photos for result in results)
+        names = [name for name in names if refused or name != "failure_to_acquire"]
+        chosen = {
+            name: COLUMNS[name] for name in names if any(COLUMNS[name].of(each)[0] is not None for each in results)
+        }
+    else:
+        chosen = dict(map(_column, [figures] if isinstance(figures, str) else figures))
+    if not isinstance(decimals, Mapping):
+        decimals = {name: decimals for name, column in chosen.items() if column.decimals and decimals is not None}
+    for figure, places in decimals.items():
+        if (name := _column(figure)[0]) in chosen:
+            chosen[name] = chosen[name]._replace(decimals=checked(places, Decimals, "decimals"))
+    return chosen
 
 
-def _listed_rows(results: Results) -> list[Row]:
-    rows = []
-    for group in _grouped(results, lambda result: result.group):
-        rows += [_row(result.name, [result]) for result in group]
-        if len(group) > 1:
-            same_name = len({result.name for result in group}) == 1
-            rows.append(_row(group[0].name if same_name else group[0].model, group))
+def _column(figure: str) -> tuple[str, Column]:
+    """By any usual spelling of its name, such as TAR@0.001."""
+    name = "".join(str(figure).lower().split())
+    name = OTHER_NAMES.get(name, name)
+    if name not in COLUMNS and (rank := re.fullmatch(r"rank-?([1-9][0-9]{0,6})", name)):
+        return f"rank-{rank[1]}", _rank(int(rank[1]))
+    if rate := re.fullmatch(r"(tar|tpir)@(1e-[0-9]{1,2}|0?\.0*1)", name):
+        name = f"{rate[1]}@{float(rate[2]):.0e}".replace("e-0", "e-")
+    if name not in COLUMNS:
+        raise unknown("figure", figure, COLUMNS)
+    return name, COLUMNS[name]
+
+
+def _cell(results: Sequence[Evaluation], column: Column, intervals: bool) -> Cell | None:
+    """None unless every repeat has the figure. The interval of a mean is the mean of its repeats' intervals."""
+    values, limits = zip(*map(column.of, results), strict=True)
+    if None in values:
+        return None
+    if not column.decimals and column.best is None:
+        return Cell(min(values), 0, up_to=max(values) if max(values) > min(values) else None)
+    cell = Cell(statistics.mean(values), column.decimals, statistics.stdev(values) if len(values) > 1 else None)
+    if intervals and None not in limits:
+        low, high = map(statistics.mean, zip(*limits, strict=True))
+        cell.interval = low, high
+    return cell
+
+
+def _mark_best(groups: Sequence[Repeats], cells: Sequence[dict[str, Cell | None]], chosen: dict[str, Column]) -> None:
+    """Among the methods on one test, as their figures are shown: those that round alike are all the best."""
+    for test in {group.test for group in groups}:
+        for name, column in chosen.items():
+            rivals = [
+                cell for group, own in zip(groups, cells, strict=True) if group.test == test and (cell := own[name])
+            ]
+            if column.best and len(rivals) > 1:
+                best = column.best(round(cell.value, cell.decimals) for cell in rivals)
+                for cell in rivals:
+                    cell.bold = round(cell.value, cell.decimals) == best
+
+
+def _footnotes(results: Sequence[Evaluation], chosen: Mapping[str, Column]) -> list[str]:
+    notes = [f"Caution: {result.caveat}." for result in results if result.caveat]
+    rates = [result.failure_to_acquire or 0 for result in results]
+    if any(rates) and "failure_to_acquire" not in chosen:
+        notes.append(
+            f"Failure to acquire {statistics.mean(rates):.2f} %: the finder refused that share of the photos, "
+            "and the figures leave them out."
+        )
+    return list(dict.fromkeys(notes))
+
+
+def _listed(
+    groups: Sequence[Repeats],
+    cells: Sequence[dict[str, Cell | None]],
+    chosen: dict[str, Column],
+    intervals: bool,
+    each: bool,
+) -> list[GridRow]:
+    """A row for each group of repeats; and with `each`, above a mean a row for each of its repeats."""
+    tests, rows = labels_of_tests(groups, "whole"), []
+
+    def row(name: str, test: str, results: Sequence[Evaluation], own: Iterable[Cell | None]) -> GridRow:
+        scenarios = " or ".join(dict.fromkeys(result.scenario for result in results))
+        return GridRow([name, test, f"{results[0].protocol}, {scenarios}"], list(own), _footnotes(results, chosen))
+
+    for group, own in zip(groups, cells, strict=True):
+        test = tests[group.test]
+        if len(group.results) == 1:
+            rows.append(row(group.repeat_name(group.results[0]), test, group.results, own.values()))
+            continue
+        for result in group.results if each else ():
+            alone = (_cell([result], column, intervals) for column in chosen.values())
+            rows.append(row(group.repeat_name(result), test, [result], alone))
+        rows.append(row(f"{group.name}, mean of {len(group.results)}", test, group.results, own.values()))
     return rows
 
 
-def _named_rows(results: Mapping[str, Results]) -> list[Row]:
-    return [_row(str(name), group) for name, own in results.items() for group in _grouped(own, _test)]
+def _methods_by_tests(
+    groups: Sequence[Repeats], cells: Sequence[dict[str, Cell | None]], chosen: dict[str, Column], heading: str
+) -> tuple[list[Heading], list[GridRow]]:
+    tests, methods = labels_of_tests(groups, heading), labels_of_methods(groups)
+    found: dict[tuple[str, str], list[Cell | None]] = {}
+    for group, own, method in zip(groups, cells, methods, strict=True):
+        found[method, group.test] = list(own.values())
+        if first := next(filter(None, own.values()), None):
+            first.footnotes = _footnotes(group.results, chosen)
+    headings = [Heading(label, column.heading) for label in tests.values() for column in chosen.values()]
+    missing = [None] * len(chosen)
+    return headings, [
+        GridRow([method], [cell for test in tests for cell in found.get((method, test), missing)], [])
+        for method in dict.fromkeys(methods)
+    ]
 
 
-def _grouped(results: Results, key: Callable[[Evaluation], object]) -> list[list[Evaluation]]:
-    groups: dict[object, list[Evaluation]] = {}
-    for result in [results] if isinstance(results, Evaluation) else results:
-        if not isinstance(result, Evaluation):
-            raise PalmaugError(f"a table takes the results of palmaug.evaluate, and not {result!r:.60}")
-        groups.setdefault(key(result), []).append(result)
-    return list(groups.values())
-
-
-def _test(result: Evaluation) -> tuple[object, ...]:
-    return result.set, result.protocol, result.part, result.scenario, result.pairs_of_variants and result.recipe
-
-
-def _row(name: str, group: Sequence[Evaluation]) -> Row:
-    first, every = group[0], list(map(_figures, group))
-    data = [Path(first.set).name, first.part, first.recipe if first.pairs_of_variants else None]
-    protocol = f"{first.protocol}, {first.scenario}"
-    columns = {column: [figures.get(column) for figures in every] for column in DECIMALS}
-    return Row(
-        [name if len(group) == 1 else f"{name}, mean of {len(group)}", ", ".join(filter(None, data)), protocol],
-        [(min(counts), max(counts)) for counts in ([getattr(result, name) for result in group] for name in COUNTS)],
-        {column: _mean_and_sd(values) for column, values in columns.items() if None not in values},
-        list(dict.fromkeys(result.caveat for result in group if result.caveat)),
-    )
-
-
-def _mean_and_sd(values: list) -> tuple[float, float | None]:
-    return statistics.mean(values), statistics.stdev(values) if len(values) > 1 else None
-
-
-def _figures(result: Evaluation) -> dict[str, float | None]:
-    """Rank-1 is of the same images as the pairs. Where variants were tested besides, they get a column of their own."""
-    return {
-        "rank-1 %": result.accuracy_originals if result.unpaired_variants else result.accuracy,
-        "rank-1 % with variants": result.accuracy if result.unpaired_variants else None,
-        "EER %": result.eer,
-        **{f"TAR % at {far}": tar for far, tar in result.tar.items()},
-        "d'": result.d_prime,
-    }
-
-
-def _columns(rows: Sequence[Row]) -> list[str]:
-    return [column for column in DECIMALS if any(column in row.figures for row in rows)]
-
-
-def _grid(rows: Sequence[Row], escape: Callable[[str], str]) -> tuple[list[list[str]], list[str]]:
-    """The cells with the header first, and the lines that go below them."""
-    columns, caveats = _columns(rows), list(dict.fromkeys(caveat for row in rows for caveat in row.caveats))
-    grid = [[*LABELS, *COUNTS, *columns]]
-    for row in rows:
-        marks = "".join(f" ({caveats.index(caveat) + 1})" for caveat in row.caveats)
-        counts = [f"{least:,}" if least == most else f"{least:,} to {most:,}" for least, most in row.counts]
-        figures = [
-            " ± ".join(f"{value:.{DECIMALS[column]}f}" for value in row.figures.get(column, ()) if value is not None)
-            for column in columns
-        ]
-        grid.append([row.labels[0] + marks, *row.labels[1:], *counts, *(figure or "-" for figure in figures)])
-    notes = [f"({number}) Caution: {caveat}." for number, caveat in enumerate(caveats, 1)]
-    return [[escape(_one_line(cell)) for cell in cells] for cells in grid], [escape(_one_line(note)) for note in notes]
-
-
-def _one_line(text: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", text)
-
-
-def _text(rows: Sequence[Row]) -> str:
-    grid, notes = _grid(rows, str)
-    return "\n".join([*aligned(grid, left=len(LABELS)), *notes, ""])
-
-
-def _markdown(rows: Sequence[Row]) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"[\\`*_\[\]|~$]", r"\\\g<0>", text).replace("&", "&amp;").replace("<", "&lt;")
-
-    grid, notes = _grid(rows, escape)
-    grid.insert(1, ["---"] * len(LABELS) + ["---:"] * (len(grid[0]) - len(LABELS)))
-    return "\n".join([*(f"| {' | '.join(cells)} |" for cells in grid), *(f"\n{note}" for note in notes), ""])
-
-
-def _latex(rows: Sequence[Row]) -> str:
-    grid, notes = _grid(rows, lambda text: text.translate(str.maketrans(LATEX)))
-    head, *body = (" & ".join(cells) + r" \\" for cells in grid)
-    layout = "l" * len(LABELS) + "r" * (len(grid[0]) - len(LABELS))
-    lines = [rf"\begin{{tabular}}{{{layout}}}", r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}"]
-    return "\n".join([*lines, *(f"\n{note}" for note in notes), ""])
-
-
-def _csv(rows: Sequence[Row]) -> str:
-    """Plain numbers, so each standard deviation has a column of its own."""
-
-    def as_text(text: str) -> str:  # a spreadsheet would run these as formulas
-        return re.sub(r"^(?=\s*[=+\-@])", "'", _one_line(text))
-
-    columns, file = _columns(rows), io.StringIO()
-    spread = any(sd is not None for row in rows for _, sd in row.figures.values())
-    heads = [head for column in columns for head in (column, f"{column} sd")[: 1 + spread]]
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow([*LABELS, *COUNTS, *heads, f"caution (table {SIGNATURE})"])
-    for row in rows:
-        counts = [least if least == most else None for least, most in row.counts]
-        values = [value for column in columns for value in row.figures.get(column, (None, None))[: 1 + spread]]
-        figures = [None if value is None else round(value, 6) for value in values]
-        writer.writerow([*map(as_text, row.labels), *counts, *figures, as_text("; ".join(row.caveats))])
-    return file.getvalue()
+def _legend(rows: Sequence[GridRow], by_test: bool, groups: Sequence[Repeats]) -> str | None:
+    """How to read the cells. Where no row says what a mean is of, this does."""
+    cells, sentences = [cell for row in rows for cell in row.cells if cell], []
+    if by_test and (means := dict.fromkeys(group.summary() for group in groups if len(group.results) > 1)):
+        sentences.append(f"Figures with ± are the mean and sample standard deviation of {' or '.join(means)}")
+    if any(cell.interval for cell in cells):
+        averaged = any(cell.interval and cell.sd is not None for cell in cells)
+        sentences.append(INTERVAL_NOTE + ", and averaged over repeats" * averaged)
+    if any(cell.is_bound for cell in cells):
+        sentences.append(BOUND_NOTE)
+    return " ".join(f"{sentence}." for sentence in sentences) or None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from palmaug.errors import counted
 from palmaug.evaluation.intervals import Interval
-from palmaug.evaluation.results import FARS, Accuracy, Evaluation
+from palmaug.evaluation.results import FARS, FPIRS, Evaluation, rank_1
 
 SHOWN_RANKS = (5, 10)
 
@@ -39,17 +39,26 @@ def describe(result: Evaluation) -> str:
     model = result.name if result.name == result.model else f"{result.name}: {result.model}"
     data = f"the {result.part} part of the split {result.split} ({result.protocol})" if result.part else "the whole"
     lines = [f"{model} on {data} of {Path(result.set).name}; {result.scenario}, recipe {result.recipe}"]
-    lines += [*_identification(result), *_verification(result), *_zhou(result)]
+    if result.conditions:
+        lines.append(", ".join(result.conditions))
+    if result.refused_photos:
+        lines.append(
+            f"failure to acquire {result.failure_to_acquire:.2f} %: the finder refused {result.refused_photos:,} of "
+            "the tested palms' photos, and the other figures leave them out"
+        )
+    lines += [*_identification(result), *_strangers(result), *_verification(result), *_zhou(result)]
     remarks = [*(f"note: {note}" for note in result.notes), *([f"caution: {result.caveat}"] if result.caveat else [])]
     return "\n".join([*lines, *([""] if remarks else []), *remarks])
 
 
 def _identification(result: Evaluation) -> list[str]:
+    if result.accuracy is None:
+        return []
     gallery = f", enrolled from {counted(result.enrolled, 'other photo')}" if result.enrolled else ""
     lines = ["", f"Identification: {counted(result.palms, 'palm')} tested, among {result.gallery_palms:,}{gallery}"]
     if result.sampled_from:
         lines.append(f"a random {result.images:,} of {result.sampled_from:,} images were tested, and every original")
-    overall = {"all": Accuracy(result.accuracy, result.interval, result.images, result.photos)}
+    overall = {"all": rank_1(result)}
     rows = [
         [name, f"{each.accuracy:.2f}", _span(each.interval, 1), f"{each.images:,}", f"{each.photos:,}"]
         for name, each in (
@@ -61,6 +70,18 @@ def _identification(result: Evaluation) -> list[str]:
     return [*lines, ", ".join(ranks)] if ranks else lines
 
 
+def _strangers(result: Evaluation) -> list[str]:
+    if not result.strangers:
+        return []
+    title = f"Open set: {counted(result.strangers, 'probe')} of {counted(result.stranger_palms, 'palm')} not enrolled"
+    rows = [
+        [f"TPIR at FPIR {fpir}", f"{tpir:.2f}", _span(result.tpir_intervals[fpir], 2)]
+        for fpir, tpir in result.tpir.items()
+    ]
+    lines = aligned([["", "%", "95 % interval"], *rows]) if rows else [f"too few for an FPIR of {FPIRS[0]}"]
+    return ["", title, *lines]
+
+
 def _verification(result: Evaluation) -> list[str]:
     if result.eer is None or result.eer_interval is None:
         return []
@@ -69,6 +90,8 @@ def _verification(result: Evaluation) -> list[str]:
         [f"TAR at FAR {far}", f"{tar:.2f}", _span(result.tar_intervals[far], 2)] for far, tar in result.tar.items()
     ]
     remarks = [] if result.d_prime is None else [f"d' {result.d_prime:.2f}"]
+    if result.threshold is not None:
+        remarks.append(f"threshold at the EER {result.threshold:.6g}")
     if result.pairs_of_variants and result.eer_originals is not None:
         remarks.append(f"EER on the originals {result.eer_originals:.3f} %")
     if len(result.tar) < len(FARS):

@@ -1,7 +1,6 @@
 """A model's arrays in one `.npz` file, which is checked on reading and never unpickled."""
 
 import io
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -9,9 +8,8 @@ import numpy as np
 
 from palmaug.errors import PalmaugError
 from palmaug.store.manifest import digest
+from palmaug.system.archives import MAX_BYTES, read_archive
 from palmaug.system.files import read_bytes, write_atomic
-
-MAX_BYTES = 4 << 30
 
 Arrays = dict[str, np.ndarray]
 
@@ -32,12 +30,10 @@ def read_arrays(path: Path, expected_digest: str) -> Arrays:
     if digest(data) != expected_digest:
         raise PalmaugError("the file has changed since it was written")
     try:
-        if sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(data)).infolist()) > len(data):
-            raise ValueError("it unpacks to more than it holds")
-        arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-        if not all(np.isfinite(array).all() for array in arrays.values()):
-            raise ValueError("an array holds numbers that are not finite")
-    except Exception as error:  # zipfile and NumPy raise a dozen kinds on damaged bytes
+        arrays = read_archive(io.BytesIO(data), most_bytes=len(data))  # it is written uncompressed
+        if not all(array.dtype.kind in "biuf" and np.isfinite(array).all() for array in arrays.values()):
+            raise PalmaugError("an array holds something else than finite numbers")
+    except PalmaugError as error:
         raise PalmaugError(f"the file is not an archive of plain arrays ({error})") from None
     return arrays
 

@@ -1,21 +1,31 @@
 """Using a recogniser on new photos: `identify` and `compare`."""
 
+import contextlib
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from msgspec import Struct, structs
 
+from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError, PhotoRefused
+from palmaug.evaluation.protocol import ImageList, Roster, open_one
+from palmaug.evaluation.recognisers import SAMPLE_IMAGES, Function, OwnMatcher, own_matcher
 from palmaug.learn.model import Matcher
-from palmaug.learn.run import Run, open_run
+from palmaug.learn.registry import baseline
+from palmaug.learn.run import Run
 from palmaug.learn.saved import false_accept_rate
-from palmaug.progress import silent
+from palmaug.learn.tested import opened
+from palmaug.matching.images import scaled
+from palmaug.matching.scores import best_by_class
 from palmaug.recipe.recipes import Count, Input, Roi
 from palmaug.roi.cropping import crop_new_photo
+from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath, checked
 
-COMPCODE_ROI = Roi(size=128)
+BASELINE_ROI = Roi(size=128)
 
 
 class Candidate(Struct, frozen=True):
@@ -46,20 +56,58 @@ class Comparison(Struct, frozen=True):
     impostor_pairs: int | None = None
 
 
+@dataclass(frozen=True)
+class Cutting:
+    """How a set's photos were cut, and so how a new one must be."""
+
+    roi: Roi
+    input: Input | None = None
+    white: float | None = None
+
+    @classmethod
+    def as_set(cls, manifest: Manifest) -> Self:
+        return cls(
+            structs.replace(manifest.recipe.roi, finder=manifest.finder or "auto"), manifest.input, manifest.white
+        )
+
+    @classmethod
+    def as_run(cls, run: Run) -> Self:
+        """Before format 3 only its set knew `white`, and format 1 had no finder but `outline`."""
+        roi, white, format = run.plan.recipe.roi, run.record.white, run.record.format
+        if format == 2:
+            with contextlib.suppress(PalmaugError):
+                white = read_manifest(run.find_set()).white
+        if run.plan.input == "roi":
+            return cls(structs.replace(roi, finder="auto"), "roi", white)
+        return cls(structs.replace(roi, finder="outline") if format == 1 else roi, "raw", white)
+
+    def rois(self, photo: StrPath, input: Input | None = None) -> tuple[np.ndarray, Input]:
+        return crop_new_photo(photo, self.roi, input or self.input, self.white)
+
+
 def identify(
-    run: StrPath | Run, photos: StrPath | Iterable[StrPath], top: int = 3, *, gallery: StrPath | None = None
+    run: StrPath | Run | Function,
+    photos: StrPath | Iterable[StrPath],
+    top: int = 3,
+    *,
+    gallery: StrPath | Dataset | None = None,
+    transform: Function | None = None,
+    compare: Function | None = None,
 ) -> list[Identification]:
     """The likeliest palms for each photo. A stranger's hand gets a best palm too: this is no access control.
 
     Parameters
     ----------
-    run : path or Run
+    run : path, Run, str, function, torch.nn.Module or Keras model
+        A run; or with `gallery`, a baseline's name or your own model, as for `evaluate`.
     photos : path, or a list of them
         Each is cut as the photos of the run's set were, or those of `gallery`.
     top : int
         Palms to list for each photo.
-    gallery : path, optional
-        A set. Its palms are enrolled from all their photos, without training, and replace the run's own.
+    gallery : path or Dataset, optional
+        A set, or a selection of it. Its palms are enrolled without training, and replace the run's own.
+    transform, compare : function, optional
+        For your own model, as for `evaluate`.
 
     Returns
     -------
@@ -71,20 +119,19 @@ def identify(
     >>> palmaug.identify("run", "photos/palm-002/01.jpg")[0].candidates[0].palm
     'palm-002'
     """
-    run, top = open_run(run), checked(top, Count, "top")
-    scores_of: Callable[[np.ndarray], np.ndarray]
-    palms: Sequence[str]
+    model, top = opened(run, transform, compare), checked(top, Count, "top")
     if gallery is not None:
-        matcher = _matcher(run)
-        palms, scores_of, settings, input = enrolled(gallery, matcher.embed, matcher.compare, run.plan.size)
-    elif not run.plan.palms:
-        raise PalmaugError(f"the run {run.folder} knows no real palm; enrol some with --gallery SET")
+        palms, scores_of, cutting = _enrolled(open_one(gallery, "gallery"), model, transform, compare)
+    elif not isinstance(model, Run):
+        raise PalmaugError("only a run knows palms of its own; enrol some with `gallery` (--gallery SET)")
+    elif not model.plan.palms:
+        raise PalmaugError(f"the run {model.folder} knows no real palm; enrol some with --gallery SET")
     else:
-        palms, scores_of, settings, input = run.plan.palms, run.model().scores, run.plan.recipe.roi, run.plan.input
+        palms, scores_of, cutting = model.plan.palms, model.model().scores, Cutting.as_run(model)
     results = []
     for photo in [photos] if isinstance(photos, str | os.PathLike) else photos:
         try:
-            scores = scores_of(crop_new_photo(photo, as_built(settings), input)[0]).max(0)
+            scores = scores_of(cutting.rois(photo)[0]).max(0)
         except PhotoRefused as refusal:
             results.append(Identification(str(photo), [], str(refusal)))
             continue
@@ -94,18 +141,30 @@ def identify(
 
 
 def compare(
-    first: StrPath, second: StrPath, run: StrPath | Run | None = None, *, input: Input | None = None
+    first: StrPath,
+    second: StrPath,
+    run: StrPath | Run | Function | None = None,
+    *,
+    input: Input | None = None,
+    set: StrPath | None = None,
+    transform: Function | None = None,
+    compare: Function | None = None,
 ) -> Comparison:
     """How alike the palms in two photos are. It is for research, and no access control.
 
     Parameters
     ----------
     first, second : path
-    run : path or Run, optional
-        Its model compares them, cut as its own photos were. Without a run the competitive code does, untrained.
+    run : path, Run, str, function, torch.nn.Module or Keras model, optional
+        What compares them: a run, a baseline's name or your own model, as for `evaluate`. By default "compcode".
     input : {"raw", "roi"}, optional
-        Whether they are photos of hands or finished crops. By default they are what the run's were; without a run,
-        a small square picture that shows no whole hand is a crop.
+        Whether they are photos of hands or finished crops. By default they are what the run's or the set's were;
+        without either, a small square picture that shows no whole hand is a crop.
+    set : path, optional
+        Cut them as this set's photos were: give the one that your model trained on. Otherwise they are cut as a run's
+        own were, and for your model as by a default build, in grey at 64×64.
+    transform, compare : function, optional
+        For your own model, as for `evaluate`.
 
     Returns
     -------
@@ -118,58 +177,62 @@ def compare(
     >>> palmaug.compare(one, same).score > palmaug.compare(one, other).score
     True
     """
-    from palmaug.learn.models.compcode import CompCode, CompCodeSettings
-
     input = checked(input, Input | None, "input")  # type: ignore[arg-type]
-    run = None if run is None else open_run(run)
-    matcher = _matcher(run) if run else CompCode(CompCodeSettings(), 0, COMPCODE_ROI.size)
-    settings, input = (as_built(run.plan.recipe.roi), input or run.plan.input) if run else (COMPCODE_ROI, input)
-    templates, inputs = [], []
+    model = opened("compcode" if run is None else run, transform, compare)
+    if set is not None:
+        cutting = Cutting.as_set(read_manifest(set))
+    elif isinstance(model, Run):
+        cutting = Cutting.as_run(model)
+    else:
+        cutting = Cutting(BASELINE_ROI if isinstance(model, str) else Roi())
+    rois, inputs = [], []
     for photo in (first, second):
         try:
-            rois, taken_as = crop_new_photo(photo, settings, input)
+            own, taken_as = cutting.rois(photo, input)
         except PhotoRefused as refusal:
             raise PhotoRefused(f"{photo}: {refusal}") from None
-        templates.append(matcher.embed(rois))
+        rois.append(own)
         inputs.append(taken_as)
-    score = float(matcher.compare(*templates).max())
-    if run is None:
-        return Comparison(score, "compcode", inputs)
-    return Comparison(score, run.plan.model, inputs, *false_accept_rate(run.folder, score, max(map(len, templates))))
+    matcher = _matcher(model, transform, compare, np.concatenate(rois))
+    score = float(matcher.compare(*(_embedded(matcher, own) for own in rois)).max())
+    if isinstance(model, Run):
+        rate = false_accept_rate(model.folder, score, tries=max(map(len, rois)))
+        return Comparison(score, model.plan.model, inputs, *rate)
+    return Comparison(score, matcher.name if isinstance(matcher, OwnMatcher) else str(model), inputs)
 
 
-def _matcher(run: Run) -> Matcher:
-    if not isinstance(model := run.model(), Matcher):
+def _enrolled(
+    gallery: Dataset, model: Run | str | Function, transform: Function | None, compare: Function | None
+) -> tuple[list[str], Callable[[np.ndarray], np.ndarray], Cutting]:
+    """The gallery's real palms by name, a function from ROIs to their scores, and how its photos were cut."""
+    manifest = gallery.manifest
+    images = ImageList.of(gallery.reopened(families=["original"], where=None), Roster(manifest)).by_palm()
+    if not len(images):
+        raise PalmaugError(f"the gallery {gallery!r} is empty")
+    matcher = _matcher(model, transform, compare, images.sample(SAMPLE_IMAGES).pixels())
+    templates = images.embedded(lambda some: _embedded(matcher, some.pixels()))
+    labels, classes = np.unique(images.palms, return_inverse=True)
+
+    def scores(rois: np.ndarray) -> np.ndarray:
+        return best_by_class(matcher.compare(_embedded(matcher, rois), templates), classes, len(labels))
+
+    return [manifest.palms[label] for label in labels], scores, Cutting.as_set(manifest)
+
+
+def _matcher(
+    model: Run | str | Function, transform: Function | None, compare: Function | None, rois: np.ndarray
+) -> Matcher | OwnMatcher:
+    if isinstance(model, str):
+        return baseline(model, rois.shape[1])
+    if not isinstance(model, Run):
+        return own_matcher(model, transform, compare, rois)
+    if not isinstance(matcher := model.model(), Matcher):
         raise PalmaugError(
-            f"{run.plan.model} can only name the palms that it was trained on; to enrol or compare, use a run of a "
+            f"{model.plan.model} can only name the palms that it was trained on; to enrol or compare, use a run of a "
             "model that gives templates, such as compact or compcode"
         )
-    return model
+    return matcher
 
 
-Function = Callable[[np.ndarray], np.ndarray]
-
-
-def as_built(settings: Roi) -> Roi:
-    """A build records the finder that it chose. Format 1 recorded none, and had only `outline`."""
-    return structs.replace(settings, finder="outline") if settings.finder == "auto" else settings
-
-
-def enrolled(
-    set: StrPath, embed: Function, compare: Callable[[np.ndarray, np.ndarray], np.ndarray], size: int
-) -> tuple[list[str], Function, Roi, Input]:
-    """A set's real palms by name, a function from ROIs to their scores, and how the set's photos were cut."""
-    from palmaug.data.dataset import Dataset  # a photo without a gallery should not wait for these
-    from palmaug.evaluation.protocol import Images, real_photos
-    from palmaug.evaluation.ranks import nearest
-    from palmaug.evaluation.recognisers import scaled
-
-    data = Dataset(set, families=["original"])
-    images = Images.of(data, real_photos(data)).by_palm()
-
-    def templates_of(rois: np.ndarray) -> np.ndarray:
-        return embed(scaled(rois, size))
-
-    templates = images.embedded(lambda some: templates_of(some.pixels()), silent)
-    scores, labels = nearest(templates, images.palms, templates_of, compare)
-    return [data.manifest.palms[label] for label in labels], scores, data.manifest.recipe.roi, data.manifest.input
+def _embedded(matcher: Matcher | OwnMatcher, rois: np.ndarray) -> np.ndarray:
+    return matcher.embed(scaled(rois, matcher.size) if isinstance(matcher, Matcher) else rois)

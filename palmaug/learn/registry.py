@@ -1,18 +1,18 @@
 """The models by name. A model's file is imported on first use, so that one model's libraries don't burden the rest."""
 
-import importlib
 from collections.abc import Mapping
-from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from palmaug.errors import PalmaugError, unknown
-from palmaug.learn.model import Model, ModelSettings
+from palmaug.extras import import_for
+from palmaug.learn.model import Matcher, Model, ModelSettings
 
 MODELS = {
     "compact": "compact.Compact",
     "compcode": "compcode.CompCode",
+    "linecode": "linecode.LineCode",
     "cnn": "cnn.Cnn",
     "ar-elm": "ar_elm.ArElm",
     "gabor-lda": "subspace.GaborLda",
@@ -21,22 +21,7 @@ MODELS = {
     "pca": "subspace.Pca",
     "vnn": "vnn.Vnn",
 }
-EXTRA_PACKAGES = ("matplotlib", "skimage", "sklearn", "torch", "pytorch_optimizer")
-
-
-class ExtraMissing(PalmaugError):
-    """A library of the extra `train` is not installed."""
-
-
-def import_for(what: str, module: str) -> ModuleType:
-    """The module of this full name, which may need the extra `train`."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
-        package = (error.name or "").partition(".")[0]
-        if package not in EXTRA_PACKAGES:
-            raise
-        raise ExtraMissing(f'{what} needs {package}; in a clone of palmaug, run: pip install ".[train]"') from None
+BASELINES = ("linecode", "compcode")  # they learn nothing, so they can be used without a run
 
 
 def model_class(name: str) -> type[Model]:
@@ -44,6 +29,11 @@ def model_class(name: str) -> type[Model]:
         raise unknown("model", name, MODELS)
     module, _, attribute = MODELS[name].rpartition(".")
     return getattr(import_for(f"the model {name}", f"palmaug.learn.models.{module}"), attribute)
+
+
+def baseline(name: str, size: int) -> Matcher:
+    """One of the `BASELINES` for ROIs of this size, with nobody enrolled."""
+    return cast(Matcher, model_class(name)(parse_settings(name, {}), 0, size))
 
 
 def parse_settings(name: str, given: Mapping[str, Any]) -> ModelSettings:

@@ -20,8 +20,9 @@ from palmaug.recipe.split_rule import Protocol
 from palmaug.sources.source import Digest, Sha256
 from palmaug.splits.split_files import Split, read_split
 from palmaug.store.manifest import FORMAT, MANIFEST, check_format, digest, read_manifest
+from palmaug.store.resumable import differences, holds_another, resuming
 from palmaug.system.files import StrPath, read_json, to_json, write_atomic
-from palmaug.system.folders import check_empty, contents, lock_folder
+from palmaug.system.folders import contents
 from palmaug.version import VERSION
 
 PLAN = "plan.json"  # written first, and gone once the run is whole
@@ -69,6 +70,11 @@ class TrainedPhoto(msgspec.Struct, frozen=True, array_like=True):
     roi_digest: Digest
     label: Label
     trained: bool  # False for the palm's photos outside the train part
+    cut_from: Sha256 | None = None  # the photo from which `roi` or `export` made its file
+
+    @property
+    def digests(self) -> set[str]:
+        return {self.sha256, self.roi_digest, self.cut_from or self.sha256}
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -81,6 +87,7 @@ class Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     effort: Effort
     weights_digest: str
     photos: list[TrainedPhoto] | None = None  # None in format 1
+    white: Annotated[float, msgspec.Meta(gt=0, le=1e38)] | None = None  # the set's; formats 1 and 2 lack it
 
 
 @dataclass(frozen=True)
@@ -169,18 +176,14 @@ def open_run(run: StrPath | Run) -> Run:
 @contextlib.contextmanager
 def run_folder(folder: Path, plan: RunPlan, split: Split) -> Iterator[Run | None]:
     """Hold `folder` while `plan` trains in it. Gives the run if that is already finished."""
-    if not (folder / RECORD).is_file() and not (folder / PLAN).is_file():
-        check_empty(folder)  # before the lock, which must not be written into someone else's folder
-    with lock_folder(folder):
-        if (folder / RECORD).is_file():
+    with resuming(folder, (RECORD, PLAN)) as mark:
+        if mark == folder / RECORD:
             run = open_run(folder)
             _check_same(folder, run.plan, plan)
             yield run
             return
-        if (folder / PLAN).is_file():
-            _check_same(folder, read_json(folder / PLAN, RunPlan, "run's plan"), plan)
-        else:
-            check_empty(folder)
+        if mark:
+            _check_same(folder, read_json(mark, RunPlan, "run's plan"), plan)
         write_atomic(folder / PLAN, to_json(plan))
         write_atomic(folder / SPLIT, to_json(split))
         try:
@@ -201,7 +204,7 @@ def digest_of(split: Split) -> str:
 def _photos_of(data: Dataset, labels: list[int]) -> list[TrainedPhoto]:
     palms, trained = set(labels), set(data.photos.tolist())
     return [
-        TrainedPhoto(str(source.sha256), str(source.roi_digest), source.label, index in trained)
+        TrainedPhoto(str(source.sha256), str(source.roi_digest), source.label, index in trained, source.cut_from)
         for index, source in enumerate(data.manifest.sources)
         if source.label in palms
     ]
@@ -217,6 +220,7 @@ def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Eff
         effort=effort,
         weights_digest=write_arrays(folder / WEIGHTS, model.save()),
         photos=_photos_of(data, plan.labels),
+        white=data.manifest.white,
     )
     write_atomic(folder / RECORD, to_json(record))
     for name in (CHECKPOINT, PLAN):
@@ -226,9 +230,5 @@ def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Eff
 
 def _check_same(folder: Path, held: RunPlan, asked: RunPlan) -> None:
     old, new = ({**fields.pop("settings"), **fields} for fields in json.loads(to_json([held, asked])))
-    keys = ["model"] if held.model != asked.model else [key for key in new if old.get(key) != new[key]]
-    if keys:
-        raise PalmaugError(
-            f"{folder} holds a run with another {keys[0]} ({old.get(keys[0])!r:.60}, not {new[keys[0]]!r:.60}); "
-            "give --out a new folder, or delete that one"
-        )
+    if phrases := differences(old, new if held.model == asked.model else {"model": asked.model}):
+        raise holds_another(folder, "a run", phrases[:1])

@@ -34,17 +34,21 @@ def save(result: Evaluation, name: str = PLAIN) -> Path:
     'eval-originals.json'
     """
     if result.run is None:
-        raise PalmaugError(f"{result.name} is not a run, so it has no folder; use palmaug.table(result, out=FILE)")
+        raise PalmaugError(f"{result.name} is not a run, so it has no folder; use result.save(FILE)")
     path = Path(result.run, f"{name}.json")
     write_atomic(path, to_json(result))
     return path
 
 
-def file_name(result: Evaluation, own_set: bool, own_recipe: bool, pairs: bool) -> str:
-    """`eval` for the plain evaluation; any other is kept beside it. Two sets may have one name, hence the digest."""
+def file_name(result: Evaluation, own_set: bool, own_recipe: bool, chosen: bool, pairs: bool) -> str:
+    """`eval` for the plain evaluation; any other is kept beside it.
+
+    A digest tells apart two sets of one name, and tests whose photos, gallery or pairs were `chosen`.
+    """
     words = [
-        *([] if own_set else ["on", Path(result.set).name, result.split, result.group[:6]]),
+        *([] if own_set else ["on", Path(result.set).name, result.split]),
         None if own_recipe else result.recipe,
+        result.setup.test[:6] if result.setup and (chosen or not own_set) else None,
         "val" if result.part == "val" else None,
         "sample" if result.sampled_from else None,
         None if pairs else "no-pairs",

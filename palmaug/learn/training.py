@@ -10,6 +10,9 @@ import numpy as np
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
+from palmaug.evaluation.pairs import Templates
+from palmaug.evaluation.protocol import Experiment, ImageList
+from palmaug.evaluation.ranks import Classifier, nearest_template, rank
 from palmaug.learn.model import Matcher, Model, TrainingData
 from palmaug.learn.registry import model_class, parse_settings
 from palmaug.learn.run import PalmCount, Run, RunPlan, digest_of, finish, run_folder
@@ -45,7 +48,7 @@ def train(
     set, out : path
         The set's folder, and a new or empty one for the run.
     model : str
-        "compact", "compcode", "cnn", "ar-elm", "gabor-lda", "lbp-lda", "mlbp-lda", "pca" or "vnn".
+        "compact", "compcode", "linecode", "cnn", "ar-elm", "gabor-lda", "lbp-lda", "mlbp-lda", "pca" or "vnn".
     split : name or path
         The split whose train part is used.
     recipe : name, path or Recipe, optional
@@ -117,7 +120,7 @@ def train(
             finished.model()
             return finished
         originals = data.reopened(families=["original"])
-        training = TrainingData(data, originals, labels, _validator(data), seed, folder, progress)
+        training = TrainingData(data, originals, labels, _validator(data, named), seed, folder, progress)
         began, cpu_began = time.perf_counter(), time.process_time()
         effort = learner.fit(training)
         if not effort.seconds:
@@ -126,25 +129,28 @@ def train(
         return finish(folder, data, plan, learner, effort)
 
 
-def _validator(train: Dataset) -> Callable[..., float | None]:
-    """Rank-1 % on a fixed sample of `val`. If its palms are new, some are enrolled from their first photos."""
-    every, labels = train.reopened(part="val"), np.unique(train.photo_labels)
-    if new := len(every) > 0 and not np.isin(every.photo_labels, labels).any():
-        labels = np.unique(every.photo_labels)[:VAL_PALMS]
-        every = every.reopened(palms=labels)
-    plain = every.reopened(families=["original"])
-    enrolled = np.unique(plain.photo_labels, return_index=True)[1] if new else np.empty(0, int)
+def _validator(train: Dataset, named: list[int]) -> Callable[..., float | None]:
+    """Rank-1 % on a fixed sample of `val`. If its palms are new, some of them are enrolled, as `evaluate` would."""
+    val = train.reopened(part="val")
+    new = not np.isin(val.photo_labels, named).any()
+    if len(val) and new:
+        val = val.reopened(palms=np.unique(val.photo_labels)[:VAL_PALMS])
+    experiment = Experiment.of(val) if len(val) else None
 
     def validate(model: Model, originals: bool = False) -> float | None:
-        data = plain if originals else every
-        drawn = np.random.default_rng(0).choice(len(data), min(VAL_IMAGES, len(data)), replace=False)
-        images, truth = data.take(drawn[~np.isin(data.index(drawn)[1], plain.photos[enrolled])])
-        if not len(truth) or (new and not isinstance(model, Matcher)):
+        if experiment is None:
             return None
-        if new and isinstance(model, Matcher):
-            scores = model.compare(model.embed(images), model.embed(plain.take(enrolled).images))
+        photos = experiment.probes if new else experiment.tested
+        if not new:
+            classifier = Classifier(lambda images: model.scores(images.pixels()), np.array(named))
+        elif isinstance(model, Matcher):
+            embed, gallery = lambda images: model.embed(images.pixels()), experiment.gallery
+            templates = Templates(gallery.embedded(embed), gallery.palms, gallery.captures)
+            classifier = nearest_template(templates, embed, model.compare)
         else:
-            scores = model.scores(images)
-        return 100 * float(np.mean(labels[scores.argmax(1)] == truth))
+            return None
+        probes = photos if originals else ImageList.of(val, photos.roster, photos.sources)
+        ranks = rank(classifier, probes.sample(VAL_IMAGES)).ranks
+        return 100 * float(np.mean(ranks == 0)) if len(ranks) else None
 
     return validate

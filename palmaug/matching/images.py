@@ -21,3 +21,13 @@ def grey(images: np.ndarray, size: int | None = None) -> np.ndarray:
             f"as (n, {side}, {side}) or in colour (n, {side}, {side}, 3)"
         )
     return images
+
+
+def scaled(images: np.ndarray, size: int) -> np.ndarray:
+    """ROIs at a model's size, scaled as `build --input roi` scales them."""
+    if images.shape[1] == size:
+        return images
+    from palmaug.roi.cut import cut
+    from palmaug.roi.geometry import whole
+
+    return np.stack([cut(image, whole(*image.shape[:2]), size) for image in images])

@@ -15,6 +15,7 @@ FLAT_LEVELS = 0.5  # floor under the local contrast, so that rounding is not blo
 CLIP_DEVIATIONS = 3.0
 SHADING_GAIN = 4.0  # brings a palm's relative shading to about the range of the other inputs
 LINE_SIGMAS, LINE_TAPS = (1.2, 3.8), 16  # across and along a line: finer ones tell palms apart but drown in noise
+REACH_CELLS = 5  # how far a code is shifted either way
 WEAK_LINE = 0.4  # of an image's root mean square response: a weaker one is mostly noise, and is coded as 0
 
 

@@ -3,9 +3,19 @@
 import numpy as np
 
 
+def unit_vectors(vectors: np.ndarray, precision: type | None = None) -> np.ndarray:
+    """Rows of length 1, so that their dot products are cosines. A row of zeros stays, and is like nothing."""
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1), precision)
+
+
+def dot_products(probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
+    return probes @ gallery.T
+
+
 def cosines(probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
-    """(probes, gallery). A row of zeros is like nothing."""
-    return _unit(probes) @ _unit(gallery).T
+    """(probes, gallery)."""
+    return dot_products(unit_vectors(probes), unit_vectors(gallery))
 
 
 def minus_squared_distances(probes: np.ndarray, gallery: np.ndarray) -> np.ndarray:
@@ -18,12 +28,10 @@ def minus_squared_distances(probes: np.ndarray, gallery: np.ndarray) -> np.ndarr
 
 def best_by_class(similarity: np.ndarray, classes: np.ndarray, palms: int) -> np.ndarray:
     """(n, palms) from (n, gallery): each palm scores as its most similar template, and -inf if it has none."""
-    order = np.argsort(classes, kind="stable")
-    present, starts = np.unique(classes[order], return_index=True)
-    scores = np.full((len(similarity), palms), -np.inf, np.float32)
-    scores[:, present] = np.maximum.reduceat(similarity[:, order], starts, axis=1)
+    if (np.diff(classes) < 0).any():
+        order = np.argsort(classes, kind="stable")
+        similarity, classes = similarity[:, order], classes[order]
+    present, starts = np.unique(classes, return_index=True)
+    scores = np.full((len(similarity), palms), -np.inf, similarity.dtype)
+    scores[:, present] = np.maximum.reduceat(similarity, starts, axis=1)
     return scores
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), np.finfo(np.float32).tiny)

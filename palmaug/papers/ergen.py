@@ -8,7 +8,7 @@ import numpy as np
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
-from palmaug.papers.study import Bench, Cell, Paper, Scale, Study, Table, run_name, shortfall
+from palmaug.papers.study import Bench, Extent, Paper, PaperCell, PaperTable, Study, run_name, shortfall
 from palmaug.recipe.recipes import parse
 from palmaug.splits.split import split
 
@@ -32,8 +32,8 @@ OTHERS = {"gabor-lda": (80.96, 86.99, 91.23, 92.88), "pca": (70.25, 89.50, 94.00
 Entry = tuple[str, str, float, str, int, dict[str, Any]]  # row, column, the paper's figure, model, photos, settings
 
 
-def _measure(title: str, corner: str, entries: list[Entry], notes: list[str], bench: Bench) -> Table:
-    palms, draws = bench.palms(PALMS), bench.scale.repeats or DRAWS
+def _measure(title: str, corner: str, entries: list[Entry], notes: list[str], bench: Bench) -> PaperTable:
+    palms, draws = bench.palms(PALMS), bench.extent.repeats or DRAWS
     labels = Dataset(bench.set, palms=range(palms)).photo_labels
     most = np.bincount(labels).max()
     cells = []
@@ -46,15 +46,15 @@ def _measure(title: str, corner: str, entries: list[Entry], notes: list[str], be
             split(bench.set, "photo", name, seed=draw, train=photos)
             options = {"split": name, "palms": palms, **settings}
             accuracies.append(bench.accuracy(run_name(model, **options), model, **options))
-        cells.append(Cell(row, column, statistics.mean(accuracies), paper))
+        cells.append(PaperCell(row, column, statistics.mean(accuracies), paper))
     size = f"{palms} palms and {len(labels):,} photos; the mean of {draws} random draws of the training photos."
     smaller = shortfall(palms, PALMS, "palms") + shortfall(round(len(labels) / palms, 1), PHOTOS, "photos a palm")
-    return Table(title, corner, 2, cells, [size, *notes, *smaller])
+    return PaperTable(title, corner, 2, cells, [size, *notes, *smaller])
 
 
 def _study(title: str, corner: str, entries: list[Entry], *notes: str) -> Study:
-    def work(scale: Scale) -> str:
-        return f"{len(entries)} settings × {scale.repeats or DRAWS} draws, on up to {scale.palms or PALMS} palms"
+    def work(extent: Extent) -> str:
+        return f"{len(entries)} settings × {extent.repeats or DRAWS} draws, on up to {extent.palms or PALMS} palms"
 
     return Study(entries[0][3], work, functools.partial(_measure, title, corner, entries, list(notes)))
 

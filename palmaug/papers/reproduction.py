@@ -9,13 +9,14 @@ from msgspec import Struct, structs
 from palmaug.errors import PalmaugError, unknown
 from palmaug.learn.registry import model_class
 from palmaug.papers.ergen import ERGEN
-from palmaug.papers.study import Bench, Paper, Scale, Table
+from palmaug.papers.study import Bench, Extent, Paper, PaperTable
 from palmaug.papers.zhou import ZHOU
 from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Input, Recipe, Select
 from palmaug.store.manifest import Manifest, read_manifest
+from palmaug.store.resumable import left_in
 from palmaug.system.files import StrPath, checked, read_json, to_json, write_atomic
-from palmaug.system.folders import check_empty, contents, lock_folder
+from palmaug.system.folders import contents, lock_folder
 from palmaug.system.guards import check_outside
 
 PAPERS = {"zhou": ZHOU, "ergen": ERGEN}
@@ -27,7 +28,7 @@ class Reproduction(Struct):
 
     paper: str
     set: str = ""  # in words
-    tables: dict[str, Table] = {}
+    tables: dict[str, PaperTable] = {}
 
     def __repr__(self) -> str:
         tables = f"tables {', '.join(self.tables)}" if self.tables else "no tables"
@@ -94,13 +95,13 @@ def reproduce(
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     chosen, folder = PAPERS[paper], Path(out)
-    scale = checked({"palms": palms, "repeats": repeats, "effort": effort}, Scale, "option")
+    extent = checked({"palms": palms, "repeats": repeats, "effort": effort}, Extent, "option")
     names = _names(chosen, tables)
     check_outside(folder, Path(src))
     report = _earlier(folder, paper)
     for name in names:
         model_class(chosen.studies[name].model)  # a missing extra is told now, not after the build
-    work = [f"  {'table ' * name.isdigit()}{name}: {chosen.studies[name].work(scale)}" for name in names]
+    work = [f"  {'table ' * name.isdigit()}{name}: {chosen.studies[name].work(extent)}" for name in names]
     announce("\n".join([f"a lazy set of {src} in {folder / 'set'}, and then, apart from what is done already:", *work]))
     if dry_run:
         return report
@@ -108,12 +109,15 @@ def reproduce(
     with lock_folder(folder):
         report = _earlier(folder, paper)
         naming = {"input": input, "layout": layout, "pattern": pattern, "labels": Path(labels) if labels else None}
-        manifest = _build(chosen.recipe(), Path(src), folder / "set", naming, progress)
+        manifest, departure = _build(chosen.recipe(), Path(src), folder / "set", naming, progress)
         about = f"{len(manifest.palms):,} palms, {len(manifest.photos):,} photos; fingerprint `{manifest.fingerprint}`."
-        if report.set != about:  # tables that were measured on other photos must not pass for these
-            report = Reproduction(paper, about)
+        if not report.set.startswith(about):  # tables that were measured on other photos must not pass for these
+            report = Reproduction(paper)
+        report.set = f"{about} {departure}" if departure else about
+        if departure:
+            announce(departure)
         _write(report, folder)  # marks the folder as ours
-        bench = Bench(folder / "runs", folder / "set", manifest.fingerprint, len(manifest.palms), scale, progress)
+        bench = Bench(folder / "runs", folder / "set", manifest.fingerprint, len(manifest.palms), extent, progress)
         for name in names:
             measured = report.tables | {name: chosen.studies[name].measure(bench)}
             report.tables = {name: measured[name] for name in chosen.studies if name in measured}
@@ -121,16 +125,22 @@ def reproduce(
     return report
 
 
-def _build(recipe: Recipe, src: Path, out: Path, naming: dict[str, Any], progress: Progress) -> Manifest:
+def _build(
+    recipe: Recipe, src: Path, out: Path, naming: dict[str, Any], progress: Progress
+) -> tuple[Manifest, str | None]:
+    """The set, and how it departs from the paper's choice of hands, if it does."""
     from palmaug.pipeline.build import build  # these load OpenCV and Numba
     from palmaug.sources.survey import survey
 
-    if recipe.select.hand:
-        found = survey(src, Select(), progress=progress, **naming)
-        if not any(source.hand == recipe.select.hand for source in found.sources):  # a folder for each palm, say
+    departure = None
+    if wanted := recipe.select.hand:
+        hands = {source.hand for source in survey(src, Select(), progress=progress, **naming).sources if source.ok}
+        if wanted not in hands:
+            cause = "these photos are of the other hand" if any(hands) else "these photos' names tell no hand"
+            departure = f"The paper uses {wanted} hands alone; {cause}, so all are used."
             recipe = structs.replace(recipe, select=structs.replace(recipe.select, hand=None))
     build(src, out, recipe, lazy=True, progress=progress, **naming)
-    return read_manifest(out)
+    return read_manifest(out), departure
 
 
 def _write(report: Reproduction, folder: Path) -> None:
@@ -147,9 +157,7 @@ def _names(paper: Paper, tables: Iterable[str | int] | None) -> list[str]:
 
 
 def _earlier(folder: Path, paper: str) -> Reproduction:
-    if not (folder / FIGURES).exists():
-        if contents(folder) != ["set"]:  # `build` judges that one
-            check_empty(folder)
+    if contents(folder) == ["set"] or left_in(folder, [FIGURES]) is None:  # `build` judges a set that stands alone
         return Reproduction(paper)
     report = read_json(folder / FIGURES, Reproduction, "report")
     if report.paper != paper:
@@ -157,7 +165,7 @@ def _earlier(folder: Path, paper: str) -> Reproduction:
     return report
 
 
-def _markdown(table: Table) -> str:
+def _markdown(table: PaperTable) -> str:
     columns = list(dict.fromkeys(cell.column for cell in table.cells))
     rows: dict[str, dict[str, str]] = {}
     for cell in table.cells:

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from palmaug.evaluation.measure import evaluate
-from palmaug.evaluation.results import Evaluation
+from palmaug.evaluation.results import Evaluation, rank_1
 from palmaug.learn.run import WEIGHTS, PalmCount, Run, open_run
 from palmaug.learn.training import train
 from palmaug.progress import Progress
@@ -19,22 +19,22 @@ MEASURED = "reproduce.json"  # in a run; not eval.json, which `palmaug eval` may
 FINGERPRINT_CHARACTERS = 8
 
 
-class Cell(Struct, frozen=True):
+class PaperCell(Struct, frozen=True):
     row: str
     column: str
     ours: float
     paper: float | None = None
 
 
-class Table(Struct, frozen=True):
+class PaperTable(Struct, frozen=True):
     title: str
     corner: str  # what the rows are
     decimals: Annotated[int, Meta(ge=0, le=9)]
-    cells: list[Cell]
+    cells: list[PaperCell]
     notes: list[str]  # how the paper is read, and where this run is smaller than the paper's
 
 
-class Scale(Struct, frozen=True):
+class Extent(Struct, frozen=True):
     """How large to run. None is each table's own default."""
 
     palms: PalmCount | None = None
@@ -53,11 +53,11 @@ class Bench:
     set: Path
     fingerprint: str
     set_palms: int
-    scale: Scale
+    extent: Extent
     progress: Progress
 
     def palms(self, default: int) -> int:
-        return min(self.scale.palms or default, self.set_palms)
+        return min(self.extent.palms or default, self.set_palms)
 
     def run(self, name: str, model: str, **options: Any) -> Run:
         return train(self.set, model, self._folder(name), progress=self._named(name), **options)
@@ -74,7 +74,7 @@ class Bench:
         """Of a run that is needed for nothing else. Its weights go, or hundreds of them would fill the disk."""
         folder = self._folder(name)
         run = open_run(folder) if (folder / MEASURED).exists() else self.run(name, model, **options)
-        accuracy = self.test(run, sample=sample, zhou=False).accuracy
+        accuracy = rank_1(self.test(run, sample=sample, zhou=False)).accuracy
         (folder / WEIGHTS).unlink(missing_ok=True)
         return accuracy
 
@@ -90,8 +90,8 @@ class Study:
     """One of a paper's tables."""
 
     model: str  # the one that needs the most libraries
-    work: Callable[[Scale], str]  # says beforehand what `measure` will run
-    measure: Callable[[Bench], Table]
+    work: Callable[[Extent], str]  # says beforehand what `measure` will run
+    measure: Callable[[Bench], PaperTable]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass
 from typing import Any
 
-from palmaug.papers.study import Bench, Cell, Scale, Study, Table, below_size, run_name, shortfall
+from palmaug.papers.study import Bench, Extent, PaperCell, PaperTable, Study, below_size, run_name, shortfall
 from palmaug.splits.split import split
 from palmaug.splits.split_files import PAPER_CAVEAT
 
@@ -30,15 +30,15 @@ class Sweep:
     runs: int = 1  # that the paper averages
     errors: bool = True  # the paper gives error rates, not per cent right
 
-    def work(self, scale: Scale) -> str:
-        people, repeats = scale.palms or self.people, scale.repeats or 1
+    def work(self, extent: Extent) -> str:
+        people, repeats = extent.palms or self.people, extent.repeats or 1
         images = (
-            sum(settings["epochs"] for *_, settings in self.entries) * scale.effort * repeats * people * TRAIN_IMAGES
+            sum(settings["epochs"] for *_, settings in self.entries) * extent.effort * repeats * people * TRAIN_IMAGES
         )
         return f"{len(self.entries) * repeats} networks on up to {people} people, shown {images:,.0f} images in all"
 
-    def measure(self, bench: Bench) -> Table:
-        people, repeats, effort = bench.palms(self.people), bench.scale.repeats or 1, bench.scale.effort
+    def measure(self, bench: Bench) -> PaperTable:
+        people, repeats, effort = bench.palms(self.people), bench.extent.repeats or 1, bench.extent.effort
         sample = max(math.ceil(people * TEST_IMAGES * effort), LEAST_TESTED) if effort < 1 else None
         cells, name = [], paper_split(bench)
         for row, column, paper, model, settings in self.entries:
@@ -52,7 +52,7 @@ class Sweep:
                     )
                 )
             mean = statistics.mean(accuracies)
-            cells.append(Cell(str(row), str(column), 1 - mean / 100 if self.errors else mean, paper))
+            cells.append(PaperCell(str(row), str(column), 1 - mean / 100 if self.errors else mean, paper))
         notes = [
             f"{people} people. The optimiser is palmaug's, because the paper names none.",
             *shortfall(people, self.people, "people"),
@@ -60,7 +60,7 @@ class Sweep:
             *below_size(effort < 1, f"{100 * effort:g} % of its epochs"),
             CAUTION,
         ]
-        return Table(self.title, self.corner, 4 if self.errors else 2, cells, notes)
+        return PaperTable(self.title, self.corner, 4 if self.errors else 2, cells, notes)
 
 
 def _cnn(row: object, column: object, paper: float | None, kernels: tuple[int, ...], batch: int, epochs: int) -> Entry:

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 
+from palmaug.evaluation.results import rank_1
 from palmaug.evaluation.zhou_tests import (
     DEGREES,
     DENSITIES,
@@ -15,7 +16,7 @@ from palmaug.evaluation.zhou_tests import (
 )
 from palmaug.learn.run import Run
 from palmaug.papers import sweeps
-from palmaug.papers.study import Bench, Cell, Paper, Scale, Study, Table, below_size, run_name, shortfall
+from palmaug.papers.study import Bench, Extent, Paper, PaperCell, PaperTable, Study, below_size, run_name, shortfall
 from palmaug.papers.sweeps import CAUTION, PEOPLE, TRAIN_IMAGES, paper_split
 from palmaug.recipe.recipes import load
 from palmaug.splits.split import split
@@ -43,41 +44,42 @@ BY_COUNT = {
 RIVAL_TEST_IMAGES = 1000
 
 
-def _images(people: int, scale: Scale) -> int:
+def _images(people: int, extent: Extent) -> int:
     from palmaug.learn.models.cnn import default_images  # PyTorch is an extra, which Ergen's tables 1 and 2 do without
 
-    return math.ceil(default_images(people * TRAIN_IMAGES) * scale.effort)
+    return math.ceil(default_images(people * TRAIN_IMAGES) * extent.effort)
 
 
 def _network(bench: Bench, people: int, protocol: str = "paper", seed: int = 0) -> Run:
     """The network with its default settings. Both protocols give it the same number of images."""
     name = paper_split(bench) if protocol == "paper" else split(bench.set, "photo", "photo", val=0).name
-    options = {"split": name, "palms": people, "seed": seed, "images": _images(people, bench.scale)}
+    options = {"split": name, "palms": people, "seed": seed, "images": _images(people, bench.extent)}
     return bench.run(run_name("cnn", **options), "cnn", **options)
 
 
-def _seeds(scale: Scale, most_people: int = ALL_PEOPLE) -> dict[int, int]:
-    asked = [scale.palms] if scale.palms else HEADLINE_SEEDS
+def _seeds(extent: Extent, most_people: int = ALL_PEOPLE) -> dict[int, int]:
+    asked = [extent.palms] if extent.palms else HEADLINE_SEEDS
     sizes = [min(people, most_people) for people in asked]
-    return {people: scale.repeats or (HEADLINE_SEEDS[PEOPLE] if people <= PEOPLE else 1) for people in sizes}
+    return {people: extent.repeats or (HEADLINE_SEEDS[PEOPLE] if people <= PEOPLE else 1) for people in sizes}
 
 
-def _headline_work(scale: Scale) -> str:
+def _headline_work(extent: Extent) -> str:
     return "; ".join(
-        f"{seeds + 1} networks on up to {people} people, each shown {_images(people, scale):,} images"
-        for people, seeds in _seeds(scale, scale.palms or ALL_PEOPLE).items()
+        f"{seeds + 1} networks on up to {people} people, each shown {_images(people, extent):,} images"
+        for people, seeds in _seeds(extent, extent.palms or ALL_PEOPLE).items()
     )
 
 
-def _headline(bench: Bench) -> Table:
-    cells, notes, sizes = [], [], _seeds(bench.scale, bench.set_palms)
+def _headline(bench: Bench) -> PaperTable:
+    cells, notes, sizes = [], [], _seeds(bench.extent, bench.set_palms)
     for people, seeds in sizes.items():
-        seen = [bench.test(_network(bench, people, seed=seed)).accuracy for seed in range(seeds)]
-        new = bench.test(_network(bench, people, "photo"))
+        seen = [rank_1(bench.test(_network(bench, people, seed=seed))).accuracy for seed in range(seeds)]
+        result = bench.test(_network(bench, people, "photo"))
+        new = rank_1(result)
         cells += [
-            Cell(str(people), "paper's split, worst run", min(seen), HEADLINE_PERCENT),
-            Cell(str(people), "new photos, all variants", new.accuracy),
-            Cell(str(people), "new photos, unaugmented", new.families["original"].accuracy),
+            PaperCell(str(people), "paper's split, worst run", min(seen), HEADLINE_PERCENT),
+            PaperCell(str(people), "new photos, all variants", new.accuracy),
+            PaperCell(str(people), "new photos, unaugmented", result.families["original"].accuracy),
         ]
         notes.append(
             f"{people} people: the paper's split gave {', '.join(f'{accuracy:.3f}' for accuracy in seen)}. "
@@ -85,24 +87,24 @@ def _headline(bench: Bench) -> Table:
         )
     notes += [*shortfall(max(sizes), ALL_PEOPLE, "people"), *shortfall(min(sizes.values()), RUNS, "runs")]
     notes += [*_effort(bench), CAUTION, "For new photos the same network trains without a quarter of each palm's."]
-    return Table("Headline: accuracy (%) of the network", "people", 3, cells, notes)
+    return PaperTable("Headline: accuracy (%) of the network", "people", 3, cells, notes)
 
 
-def _unseen(title: str, corner: str, rows: Sequence[object], families: Sequence[str], bench: Bench) -> Table:
+def _unseen(title: str, corner: str, rows: Sequence[object], families: Sequence[str], bench: Bench) -> PaperTable:
     people = bench.palms(PEOPLE)
     tests = bench.test(_network(bench, people)).zhou
     cells = [
-        Cell(str(row), family, 1 - test.accuracy / 100, paper)
+        PaperCell(str(row), family, 1 - test.accuracy / 100, paper)
         for family in families
         for row, test, paper in zip(
             rows, [each for each in tests if each.family == family], ERRORS[family], strict=True
         )
     ]
     size = f"The headline's first network on {people} people; one image of each of {tests[0].images} photos a cell."
-    return Table(title, corner, 4, cells, [size, *shortfall(people, PEOPLE, "people"), *_effort(bench), CAUTION])
+    return PaperTable(title, corner, 4, cells, [size, *shortfall(people, PEOPLE, "people"), *_effort(bench), CAUTION])
 
 
-def _rivals(bench: Bench) -> Table:
+def _rivals(bench: Bench) -> PaperTable:
     people, recipe = bench.palms(PEOPLE), unseen_recipe("black", EVERY_HALF_DEGREE, mixtures=0)
     network = bench.test(
         _network(bench, people), "reproduce-table9.json", recipe=recipe, sample=RIVAL_TEST_IMAGES, zhou=False
@@ -113,35 +115,35 @@ def _rivals(bench: Bench) -> Table:
             options = {"split": paper_split(bench), "palms": people, "per_palm": count}
             name = run_name(model, **options)
             ours = (
-                network.accuracy
+                rank_1(network).accuracy
                 if model == "cnn"
                 else bench.accuracy(name, model, RIVAL_TEST_IMAGES, recipe=recipe, **options)
             )
-            cells.append(Cell(str(count), model, ours, paper))
+            cells.append(PaperCell(str(count), model, ours, paper))
     interpretation = (
         "In outline only. The paper calls N the number of test images, yet its accuracy rises with N. Here the LDA "
         "models train on N images a person, drawn from every half degree and the noise levels of table 7, and are "
         f"tested on {RIVAL_TEST_IMAGES:,} others. The network is the headline's, so N doesn't bear on it."
     )
     notes = [f"{people} people.", interpretation, *shortfall(people, PEOPLE, "people"), *_effort(bench), CAUTION]
-    return Table("Table 9: accuracy (%) against classical features", "N", 2, cells, notes)
+    return PaperTable("Table 9: accuracy (%) against classical features", "N", 2, cells, notes)
 
 
 def _effort(bench: Bench) -> list[str]:
-    effort = bench.scale.effort
+    effort = bench.extent.effort
     return below_size(effort < 1, f"the networks had {100 * effort:g} % of their default training")
 
 
 def _tests(title: str, corner: str, rows: Sequence[object], *families: str) -> Study:
-    def work(scale: Scale) -> str:
+    def work(extent: Extent) -> str:
         tests = len(rows) * len(families)
-        return f"{tests} tests of the headline's first network, on up to {scale.palms or PEOPLE} people"
+        return f"{tests} tests of the headline's first network, on up to {extent.palms or PEOPLE} people"
 
     return Study("cnn", work, functools.partial(_unseen, title, corner, rows, families))
 
 
-def _rivals_work(scale: Scale) -> str:
-    return f"{len(BY_COUNT) * (len(RIVALS) - 1)} LDA models and that network, on up to {scale.palms or PEOPLE} people"
+def _rivals_work(extent: Extent) -> str:
+    return f"{len(BY_COUNT) * (len(RIVALS) - 1)} LDA models and that network, on up to {extent.palms or PEOPLE} people"
 
 
 STUDIES = sweeps.STUDIES | {

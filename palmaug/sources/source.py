@@ -62,6 +62,11 @@ class Source(Identity, frozen=True, kw_only=True):
     def ok(self) -> bool:
         return self.status == "ok"
 
+    @property
+    def digests(self) -> set[str]:
+        """By which it is known in other sets: of its file, its ROI, and the photo from which its file was cut."""
+        return {digest for digest in (self.sha256, self.roi_digest, self.cut_from) if digest}
+
     def having(self, **fields: object) -> Self:
         return structs.replace(self, **fields)
 

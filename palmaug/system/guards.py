@@ -10,7 +10,7 @@ from typing import Protocol
 from palmaug.errors import PalmaugError
 
 SIGNATURE = "made by palmaug"  # near the start of each picture or page that palmaug may replace
-SIGNATURE_BYTES = 512
+SIGNATURE_BYTES, MAX_FIRST_LINE_BYTES = 512, 1 << 16  # a CSV table is signed at the end of its header
 SET_FILES = ("manifest.json", "plan.json", "shard-*.h5", "splits")
 SAMPLE_PHOTOS = 32  # looked for in each folder above an output
 
@@ -50,8 +50,12 @@ def check_replaceable(path: Path) -> None:
     """A picture or page may replace only one that bears palmaug's signature."""
     if path.is_file():
         with path.open("rb") as file:
-            if SIGNATURE.encode() in file.read(SIGNATURE_BYTES):
-                return
+            signed = file.readline(MAX_FIRST_LINE_BYTES) + file.read(SIGNATURE_BYTES)
+            if signed.startswith(b"%PDF"):  # it is signed at its end
+                file.seek(max(path.stat().st_size - SIGNATURE_BYTES, 0))
+                signed = file.read()
+        if SIGNATURE.encode() in signed:
+            return
     if os.path.lexists(path):
         raise PalmaugError(f"{path} exists and palmaug did not make it; choose another name")
 

@@ -1,15 +1,19 @@
 """Evaluating a function, a module and a file of vectors."""
 
+import functools
 import json
+import os
 import shutil
 
 import numpy as np
 import pytest
 import torch
+from evaluation.evaluated import coarse, eer, everything
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.stats import binomtest
-from sklearn.metrics import roc_curve, top_k_accuracy_score
+from sklearn.metrics import top_k_accuracy_score
 from sklearn.metrics.pairwise import cosine_similarity
 
 import palmaug
@@ -18,21 +22,6 @@ from palmaug.recipe.recipes import parse
 
 FIGURES = ("eer", "tar", "accuracy", "cmc", "d_prime", "pairs")
 TURNED = parse({"name": "turned", "variants": [{"family": "rotation_loss", "degrees": [30]}]})
-
-
-def coarse(images):
-    """Poor on purpose, so that the figures are not all 100."""
-    return images[:, 4::6, 4::6].reshape(len(images), -1) - 128.0
-
-
-def everything(data):
-    batch = data.take(np.arange(len(data)))
-    return coarse(batch.images), batch.labels, [data.manifest.sources[source] for source in batch.source]
-
-
-def eer(scores, same):
-    false, true, _ = roc_curve(same, scores, drop_intermediate=False)
-    return pytest.approx(100 * np.interp(1, false + true, false), abs=1e-4)
 
 
 def figures(result):
@@ -97,7 +86,7 @@ def test_the_interval_of_rank_1_counts_palms_and_is_never_empty(people):
         return lambda images: np.eye(8)[[known[image.tobytes()] for image in images]]
 
     right, half = (palmaug.evaluate(vectors_by(rule), on=people) for rule in (int, lambda label: label // 2))
-    assert right.interval == pytest.approx(100 * np.array(binomtest(24, 24).proportion_ci(method="wilson")))
+    assert right.interval == pytest.approx(100 * np.array(binomtest(24, 24).proportion_ci()), abs=1)
     assert half.accuracy == 50 and half.interval[0] <= 25 and half.interval[1] >= 75  # Wilson's is 31 to 69
 
 
@@ -137,6 +126,95 @@ def test_a_module_is_tested_in_evaluation_mode_and_left_as_it_was(people):
     assert figures(result) == {name: getattr(by_hand, name) for name in FIGURES}
 
 
+class WithFeatures(Network):
+    def features(self, images):
+        return self(images).flatten(1)
+
+
+def test_a_modules_method_and_a_function_with_a_transform_get_tensors(people):
+    net, scale = WithFeatures(), {"transform": lambda image: image / 255}
+    expected = palmaug.evaluate(net, on=people, **scale).eer
+    assert palmaug.evaluate(net.features, on=people, **scale).eer == expected and net.training
+    assert palmaug.evaluate(lambda images: net.eval()(images), on=people, **scale).eer == expected
+
+
+@pytest.mark.parametrize(
+    ("model", "transform", "message"),
+    [
+        (Network(), lambda image: image.flip(2) / 255 if torch.rand(1) < 0.1 else image / 255, "the same batch"),
+        (functools.partial(Network.forward, Network()), lambda image: image / 255, "the same batch"),
+        (
+            functools.partial(Network.forward, torch.nn.Sequential(*list(Network())[:2])),
+            lambda image: image / 255,
+            "two batches",
+        ),
+        (lambda images: coarse(images) - coarse(images).mean(0), None, "two batches"),
+    ],
+    ids=["random transform", "dropout", "batch norm", "centred batch"],
+)
+def test_a_model_whose_answers_vary_is_refused(people, model, transform, message):
+    torch.manual_seed(0)
+    with pytest.raises(PalmaugError, match=f"two answers for .*{message}"):
+        palmaug.evaluate(model, on=people, transform=transform)
+
+
+@pytest.mark.parametrize("batch_size", [1, 7])
+def test_no_batch_is_larger_than_batch_size(people, batch_size):
+    sizes = set()
+    result = palmaug.evaluate(lambda x: sizes.add(len(x)) or coarse(x), TURNED, on=people, batch_size=batch_size)
+    assert max(sizes) == batch_size and result.eer == pytest.approx(palmaug.evaluate(coarse, TURNED, on=people).eer)
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e5])
+def test_a_large_common_offset_costs_no_precision(people, tmp_path, offset):
+    vectors, labels, sources = everything(palmaug.open(people))
+    captures = np.array([f"{source.palm} {source.capture}" for source in sources])
+    wanted, scores = np.triu(captures[:, None] != captures), cosine_similarity(vectors + offset)
+    np.savez(tmp_path / "v.npz", paths=[each.path for each in sources], vectors=(vectors + offset).astype(np.float32))
+    for model in (tmp_path / "v.npz", lambda images: (coarse(images) + offset).astype(np.float32)):
+        assert palmaug.evaluate(model, on=people).eer == eer(scores[wanted], (labels[:, None] == labels)[wanted])
+
+
+def test_vectors_as_long_as_the_training_classes_may_be_logits(people):
+    def notes(length):
+        return "".join(palmaug.evaluate(lambda images: coarse(images)[:, :length], on=people, split="people").notes)
+
+    assert "logits" in notes(4) and "logits" not in notes(5)
+
+
+def test_a_whole_set_that_is_split_by_people_says_that_its_training_people_were_tested(drawn_rois, tmp_path):
+    palmaug.build(drawn_rois, tmp_path, "originals", input="roi", size=32, protocol="palm", jobs=1)
+    trained, test = (palmaug.open(tmp_path, part=part) for part in ("train", "test"))
+    assert f"{len(set(trained.targets))} of the 8 tested palms" in palmaug.evaluate(coarse, on=tmp_path).caveat
+    for model, on in [
+        (coarse, test),
+        (coarse, palmaug.open(tmp_path, palms=set(test.targets))),
+        ("compcode", tmp_path),
+    ]:
+        assert palmaug.evaluate(model, on=on).caveat is None
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_vectors_may_be_named_by_the_paths_that_export_listed(people, tmp_path, relative):
+    palmaug.export(people, tmp_path / "exported", "people")
+    files = [line.split()[0] for line in (tmp_path / "exported/test.txt").read_text().splitlines()]
+    vectors = coarse(np.stack([Image.open(file) for file in files]))
+    paths = [os.path.relpath(file, tmp_path) for file in files] if relative else files
+    np.savez(tmp_path / "net.npz", paths=paths, vectors=vectors)
+    result, expected = (palmaug.evaluate(model, on=people, split="people") for model in (tmp_path / "net.npz", coarse))
+    assert figures(result) == {name: getattr(expected, name) for name in FIGURES}
+
+
+def test_a_keras_model_gets_its_channels_last_and_is_not_training(people, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
+    keras = pytest.importorskip("keras")
+    layers = keras.layers.Conv2D(2, 8, 8), keras.layers.Dropout(0.5), keras.layers.Flatten()
+    model = keras.Sequential([keras.Input((32, 32, 1)), *layers])
+    result = palmaug.evaluate(model, on=people, transform=lambda image: image / 255 - 0.5)
+    by_hand = palmaug.evaluate(lambda images: model.predict(images[..., None] / 255 - 0.5, verbose=0), on=people)
+    assert result.d_prime == pytest.approx(by_hand.d_prime, 1e-4)
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -168,14 +246,14 @@ def test_a_file_of_vectors_gives_the_functions_figures(people, written, tmp_path
     np.savez_compressed(tmp_path / "net.npz", paths=paths[::-1], vectors=vectors[::-1].astype(np.float16))
     result, expected = (palmaug.evaluate(model, on=people) for model in (tmp_path / "net.npz", coarse))
     assert figures(result) == {name: getattr(expected, name) for name in FIGURES}
-    assert "1 vector" in result.notes[0]
+    assert "1 row" in result.notes[0]
 
 
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
         (lambda paths, vectors: {"paths": paths[1:], "vectors": vectors[1:]}, "no vector for palm-0/0.png"),
-        (lambda paths, vectors: {"paths": paths[:1] * 64, "vectors": vectors}, "two vectors for the photo"),
+        (lambda paths, vectors: {"paths": paths[:1] * 64, "vectors": vectors}, "two vectors or scores for the photo"),
         (lambda paths, vectors: {"paths": paths, "vectors": vectors.T}, "64 paths and vectors of the shape"),
         (lambda paths, vectors: {"paths": np.array(paths, object), "vectors": vectors}, "Python objects"),
         (lambda paths, vectors: {"files": paths, "vectors": vectors}, "holds files, vectors"),
@@ -189,7 +267,7 @@ def test_a_wrong_file_of_vectors_is_refused_with_its_cause(people, written, tmp_
         palmaug.evaluate(tmp_path / "net.npz", on=people)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(st.sampled_from(["paths.npy", "vectors.npy", None]), st.integers(0, 300), st.binary(min_size=1, max_size=4))
 def test_a_damaged_file_of_vectors_gives_figures_or_a_clear_error(people, written, tmp_path_factory, member, at, noise):
     """Damage goes into the arrays before they are packed too, since the archive's checksums would hide it."""

@@ -1,5 +1,6 @@
 """The verification figures against scikit-learn, PyEER and plain counting."""
 
+import runpy
 import tracemalloc
 
 import numpy as np
@@ -10,9 +11,9 @@ from pyeer import eer_stats
 from scipy.optimize import brentq
 from sklearn.metrics import roc_curve
 
-from palmaug.evaluation import metrics, pairs
-from palmaug.evaluation.pairs import Pairs, Templates
-from palmaug.evaluation.recognisers import dot_products
+from palmaug.evaluation import intervals, metrics, pairs
+from palmaug.evaluation.pairs import AllPairs, Templates
+from palmaug.matching.scores import dot_products
 
 
 def templates(palms, photos, noise, seed=0, dimensions=24):
@@ -32,7 +33,7 @@ def plain_scores(probes, gallery=None):
 
 
 def figures(probes, gallery=None, threads=1):
-    return metrics.figures(*Pairs(dot_products, probes, gallery, threads).count())
+    return metrics.verification(AllPairs(dot_products, probes, gallery, threads).count())
 
 
 def reference_roc(genuine, impostor):
@@ -50,6 +51,7 @@ def assert_as_scikit_learn(found, genuine, impostor):
     assert found["eer_interval"][0] <= found["eer"] <= found["eer_interval"][1]
     for far, tar in found["tar"].items():
         assert tar == pytest.approx(100 * true[false <= float(far)].max())
+    assert found["eer_interval"][0] >= 0 and found["eer_interval"][1] <= 100
     roc, bars = found["roc"], found["histograms"]
     assert roc.false_accepts == pytest.approx([100 * np.mean(impostor >= at) for at in roc.thresholds])
     assert roc.true_accepts == pytest.approx([100 * np.mean(genuine >= at) for at in roc.thresholds])
@@ -66,7 +68,7 @@ def test_tiny_sets_full_of_ties_and_shared_captures(rows):
     if len(genuine) and len(impostor):
         assert_as_scikit_learn(figures(some), genuine, impostor)
     else:
-        assert Pairs(dot_products, some).count() is None
+        assert AllPairs(dot_products, some).count() is None
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -77,7 +79,11 @@ def test_blocks_cover_every_pair_once(monkeypatch, with_gallery, threads):
     every = templates(8, 30, 1.5)
     later = (every.captures % 3 > 0) & (every.palms != 2)  # palm 2 is not tested, and palm 5 not enrolled
     sides = (every[later], every[~later & (every.palms != 5)]) if with_gallery else (every,)
-    assert_as_scikit_learn(figures(*sides, threads=threads), *plain_scores(*sides))
+    genuine, impostor = plain_scores(*sides)
+    assert_as_scikit_learn(figures(*sides, threads=threads), genuine, impostor)
+    counts = AllPairs(dot_products, *sides).count()
+    assert counts.genuine.worst.scores.tolist() == sorted(genuine)[:100]
+    assert counts.impostor.worst.scores.tolist() == sorted(impostor)[::-1][:100]
 
 
 def test_the_figures_equal_pyeers():
@@ -92,7 +98,7 @@ def test_the_figures_equal_pyeers():
     assert found["d_prime"] == pytest.approx(eer_stats.get_decidability_value(*moments))
 
 
-def test_the_intervals_match_resampling_the_palms_with_all_their_pairs():
+def test_the_resamples_vary_as_those_of_the_palms_with_all_their_pairs():
     some, rng, drawn = templates(40, 6, 1.0), np.random.default_rng(1), []
     rows, columns = np.triu_indices(len(some), 1)
     first, second, scores = some.palms[rows], some.palms[columns], (some.values @ some.values.T)[rows, columns]
@@ -104,15 +110,28 @@ def test_the_intervals_match_resampling_the_palms_with_all_their_pairs():
         false, true = false / false[-1], true / true[-1]
         drawn.append((np.maximum(false, 1 - true).min(), true[false <= 0.01][-1]))
     found = figures(some)
-    intervals = [found["eer_interval"], found["tar_intervals"]["1e-2"]]
-    for interval, (low, high) in zip(intervals, 100 * np.percentile(drawn, [2.5, 97.5], axis=0).T, strict=True):
-        assert interval == pytest.approx((low, high), abs=0.15 * (high - low))
+    limits = [found["eer_interval"], found["tar_intervals"]["1e-2"]]
+    for (low, high), plain in zip(limits, 100 * np.percentile(drawn, [2.5, 97.5], axis=0).T, strict=True):
+        assert 0.95 * np.ptp(plain) < high - low < 1.4 * np.ptp(plain)
+        assert (low + high) / 2 == pytest.approx(plain.mean(), abs=0.2 * np.ptp(plain))
+
+
+def test_intervals_hold_a_small_rate_whose_errors_come_in_lumps(request, monkeypatch):
+    """Resampling alone holds it in about half of such tests."""
+    monkeypatch.setattr(intervals, "RESAMPLES", 100)
+    simulation = runpy.run_path(request.config.rootpath / "benchmarks/intervals.py")
+    truth, rng = simulation["true_rates"]("palms differ", 0.62, 50_000)[0], np.random.default_rng(0)
+    limits = np.array(
+        [figures(simulation["made_up"]("palms differ", 0.62, 25, 8, rng))["eer_interval"] for _ in range(50)]
+    )
+    assert 0.1 < truth < 0.6 and np.mean((limits[:, 0] <= truth) & (truth <= limits[:, 1])) >= 0.9
+    assert np.median(limits[:, 1]) < 2.5 and 0 < np.mean(limits[:, 0] == 0) < 1
 
 
 def test_a_perfect_result_still_has_an_interval():
     found = figures(Templates(np.repeat(np.eye(12, dtype=np.float32), 3, 0), np.arange(36) // 3, np.arange(36)))
     assert (found["eer"], found["tar"], found["d_prime"]) == (0, {"1e-2": 100}, None)
-    assert found["eer_interval"][1] > 5 and found["tar_intervals"]["1e-2"][0] < 95
+    assert found["eer_interval"][1] > 5 and found["tar_intervals"]["1e-2"][0] < 95 and found["threshold"] == 0.5
 
 
 def test_memory_does_not_grow_with_the_pairs_even_if_half_are_genuine(monkeypatch):
@@ -121,7 +140,7 @@ def test_memory_does_not_grow_with_the_pairs_even_if_half_are_genuine(monkeypatc
     assert figures(few)["eer"] == pytest.approx(reference_roc(*plain_scores(few))[2], abs=0.1)
     many = templates(2, 3000, 3.0)
     tracemalloc.start()
-    counts = Pairs(dot_products, many).count()
+    counts = AllPairs(dot_products, many).count()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert sum(kind.total for kind in counts) == 17_997_000 > peak  # under a byte a pair
+    assert sum(kind.total for kind in counts[:2]) == 17_997_000 > peak  # under a byte a pair

@@ -151,7 +151,7 @@ def test_the_embedder_exports_and_holds_no_templates(run, shards, tmp_path):
 def test_the_docs_give_its_true_number_of_weights(run, request):
     arrays = run.model().net.named_parameters()
     weights = sum(array.numel() for name, array in arrays if name != "centres")
-    assert f"{weights / 1e6:.1f} M weights" in (request.config.rootpath / "docs/new-photos.md").read_text("utf-8")
+    assert f"{weights / 1e6:.1f} M weights" in (request.config.rootpath / "docs/models.md").read_text("utf-8")
 
 
 def test_compare_matches_a_turned_roi_and_needs_no_right_turn_for_upright_ones(run, shards):

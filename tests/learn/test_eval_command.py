@@ -1,6 +1,8 @@
 import csv
+import inspect
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -9,8 +11,10 @@ from typer.testing import CliRunner
 
 import palmaug
 from palmaug import PalmaugError
-from palmaug.cli import app
-from palmaug.evaluation import plots
+from palmaug.cli import COMMANDS, app
+from palmaug.evaluation import drawing
+from palmaug.evaluation.repeats import in_repeats
+from palmaug.learn.curve import read_curve
 
 
 def command(*arguments):
@@ -40,24 +44,24 @@ def test_several_runs_give_their_files_one_table_and_one_picture(runs, tmp_path)
         assert picture.size[0] > 800
 
 
-def drawn(results, curves):
+def drawn(results):
     """The points of each panel's lines, by its title."""
-    panels = plots.figure(results, curves).axes
+    panels = drawing.figure(in_repeats(results), "all", 3.5).axes
     return {axes.get_title(): [line.get_xydata().tolist() for line in axes.lines] for axes in panels}
 
 
 def test_the_panels_show_the_figures_and_no_panel_is_empty(runs, small_set, tmp_path):
     results = [palmaug.evaluate(run, "originals") for run in runs]
-    panels = drawn(results, [[], []])
+    panels = drawn(results)
     assert list(panels) == ["ROC", "DET", "Scores of ar-elm", "CMC"]
     assert panels["ROC"] == [np.column_stack([r.roc.false_accepts, r.roc.true_accepts]).tolist() for r in results]
     assert [line[0] for line in panels["CMC"]] == [[1, result.accuracy] for result in results]
 
     result = palmaug.evaluate(palmaug.train(small_set, "vnn", tmp_path, images=10, units=4), zhou=False)
-    panels = drawn([result], [[(1000, 0.4), (2000, 0.1)]])
+    panels = drawn([result])
     assert list(panels) == ["CMC", "Rotation, loss", "Gaussian noise", "Learning curve"]
     assert panels["Gaussian noise"] == [[[2, result.variants[-2].accuracy], [4, result.variants[-1].accuracy]]]
-    assert panels["Learning curve"] == [[[1, 0.4], [2, 0.1]]]
+    assert panels["Learning curve"] == [[[point.images / 1000, point.mse] for point in read_curve(tmp_path)]]
 
 
 def test_vectors_and_runs_need_no_extra(cli, runs, small_set, tmp_path):
@@ -73,6 +77,30 @@ def test_vectors_and_runs_need_no_extra(cli, runs, small_set, tmp_path):
     assert (of_vectors["eer"], of_vectors["pairs"], of_run["pairs"], of_run["trained_photos"]) == (0, 2016, 2016, 16)
     assert of_run == json.loads(next(runs[0].glob("eval-on-set-*.json")).read_text("utf-8"))
     assert "no plots" in done.stderr and "16 of the 64 tested photos" in done.stderr
+
+
+def test_the_command_chooses_a_gallery_names_its_results_and_writes_them(runs, small_set, tmp_path):
+    options = ["--on", small_set, "--select", "session=2", "--out", tmp_path / "out.json", "--plot", tmp_path / "a.pdf"]
+    command("compcode", *options, "--gallery", small_set, "--gallery", "session=1", "--name", "Kong")
+    expected = palmaug.evaluate("compcode", on=small_set, select={"session": 2}, gallery={"session": 1}, name="Kong")
+    assert palmaug.Evaluation.load(tmp_path / "out.json") == expected and expected.pairs == 24 * 40
+    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_every_option_of_the_command_is_one_of_its_function():
+    taken = {*inspect.signature(palmaug.evaluate_all).parameters, *inspect.signature(palmaug.evaluate).parameters}
+    assert inspect.signature(COMMANDS["eval"]).parameters.keys() - taken == {"as_json"}
+
+
+def test_runs_are_averaged_only_if_they_differ_by_seed_or_fold(runs, small_set, tmp_path):
+    others = [
+        palmaug.train(small_set, "ar-elm", tmp_path / "order", "draw-1", order=9),
+        palmaug.train(small_set, "ar-elm", tmp_path / "split", "people", order=8),
+    ]
+    results = [palmaug.evaluate(run, on=small_set) for run in (*runs, *others)]
+    for table in (palmaug.table(results), palmaug.table({"ours": results})):
+        assert re.findall(r"mean of \d", table) == ["mean of 2"]
+    assert len(palmaug.table(results, "csv", columns="set").splitlines()) == 1 + 3
 
 
 def test_mistakes_are_refused_before_any_work(runs, small_set, drawn_rois, tmp_path):

@@ -89,11 +89,11 @@ def test_turning_is_tested_on_the_photos_surroundings_or_says_that_there_are_non
     def black_corners(**options):
         corners.clear()
         result = palmaug.evaluate(embed, on=palmaug.open(shards, palms=[0, 1]), zhou=True, **options)
-        assert not result.notes
+        assert "surroundings" not in "".join(result.notes)
         return np.sum(np.concatenate(corners) == 0)
 
     assert black_corners(border="black") >= 8 * 16 > 8 * 2 > black_corners()  # probes × turns; pepper makes a few
-    assert "no surroundings" in palmaug.evaluate(run).notes[0]
+    assert "no surroundings" in "".join(palmaug.evaluate(run).notes)
 
 
 def test_a_classifier_reports_no_eer(small_set, tmp_path):
@@ -114,22 +114,48 @@ def build_from(drawn_rois, folder, palms, photos, suffix, size=32):
     return folder / "set"
 
 
-def test_overlap_with_training_is_told_from_digests(small_set, drawn_rois, tmp_path):
-    palmaug.split(small_set, "session", "by-session", val=0)
-    run = palmaug.train(
-        shutil.copytree(small_set, tmp_path / "own"), "compcode", tmp_path / "run", "by-session", palms=4
-    )
-    shutil.rmtree(tmp_path / "own")
-    for number, (palms, photos, suffix, size, expected) in enumerate([
-        (range(2, 6), range(8), ".bmp", 32, ("partly open set", 2, 10)),
-        (range(4), range(5, 8), ".png", 48, ("closed set", 4, 0)),  # only the session that was held out
-        (range(4, 8), range(8), ".png", 48, ("across databases", 0, 0)),
-    ]):  # fmt: skip
-        result = palmaug.evaluate(run, on=build_from(drawn_rois, tmp_path / str(number), palms, photos, suffix, size))
-        assert (result.scenario, result.trained_palms, result.trained_photos) == expected
-        assert f"on {expected[1]} of the 4 tested palms" in result.caveat if expected[1] else result.caveat is None
-        assert result.accuracy >= 75 and any("scaled" in note for note in result.notes) == (size == 48)
-    assert palmaug.evaluate(run, on=palmaug.open(tmp_path / "0/set", palms=[2, 3])).scenario == "open set"
+@pytest.fixture(scope="module")
+def first_session(drawn_rois, tmp_path_factory):
+    """A run that trained on photos 0 to 3 of the first four palms, of a set of photos 0 to 4 of six."""
+    folder = tmp_path_factory.mktemp("first")
+    own = build_from(drawn_rois, folder, range(6), range(5), ".png", size=64)
+    palmaug.split(own, "photo", "first", train=4, test=1, first=True)
+    return palmaug.train(own, "compcode", folder / "run", "first", palms=4)
+
+
+@pytest.mark.parametrize(
+    ("palms", "photos", "suffix", "size", "expected"),
+    [
+        (range(2, 6), range(8), ".bmp", 64, ("partly open set", 2, 8)),
+        (range(4), range(5, 8), ".png", 48, ("closed set", 4, 0)),  # a later session, of which no digest is known
+        (range(4, 6), range(5, 8), ".png", 48, ("open set", 0, 0)),
+        (range(6, 8), range(8), ".png", 48, ("across databases", 0, 0)),
+    ],
+)
+def test_overlap_with_training_is_told_from_digests_and_pictures(
+    first_session, drawn_rois, tmp_path, palms, photos, suffix, size, expected
+):
+    result = palmaug.evaluate(first_session, on=build_from(drawn_rois, tmp_path, palms, photos, suffix, size))
+    assert (result.scenario, result.trained_palms, result.trained_photos) == expected
+    assert f"on {expected[1]} of the 4 tested palms" in result.caveat if expected[1] else result.caveat is None
+    assert result.accuracy >= 75 and any("scaled" in note for note in result.notes) == (size == 48)
+
+
+def test_without_its_set_a_run_still_knows_exported_copies_and_claims_no_other_database(
+    first_session, drawn_rois, tmp_path
+):
+    palmaug.export(first_session.find_set(), tmp_path / "exported")
+    palmaug.build(tmp_path / "exported", tmp_path / "copies", "originals", input="roi", size=40, jobs=1)
+    alone = shutil.copytree(first_session.folder, tmp_path / "elsewhere/run")
+    copies = palmaug.evaluate(alone, on=tmp_path / "copies")
+    assert (copies.scenario, copies.trained_palms, copies.trained_photos) == ("partly open set", 4, 16)
+    later = palmaug.evaluate(alone, on=build_from(drawn_rois, tmp_path, range(2), range(5, 8), ".png"))
+    assert later.scenario == "overlap unknown" and "--set" in later.caveat
+
+
+def test_a_set_that_is_turned_otherwise_gets_a_caveat(first_session, drawn_rois, tmp_path):
+    palmaug.build(drawn_rois, tmp_path, "originals", input="roi", turn=90, max_palms=2, jobs=1)
+    assert "--turn 0 and the tested set with 90" in palmaug.evaluate(first_session, on=tmp_path).caveat
 
 
 def test_generated_palms_are_left_out_unless_there_are_no_others(drawn_rois, tmp_path):

@@ -3,13 +3,14 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from typer.testing import CliRunner
 
 import palmaug
 from palmaug.cli import app
 from palmaug.learn import report
-from palmaug.learn.identification import compare, identify
+from palmaug.learn.identification import Cutting, compare, identify
 from palmaug.recipe import recipes
 from palmaug.synthetic.hands import draw_hand
 
@@ -84,6 +85,47 @@ def test_compare_gives_the_false_accept_rate_that_the_run_measured(run, shards, 
     assert found.impostor_pairs == len(impostors) == 120
     assert found.false_accept_rate == pytest.approx(100 * np.mean(impostors >= found.score), abs=3)
     assert compare(one, same, run).false_accept_rate == pytest.approx(100 / 120)
+
+
+def test_a_model_of_ones_own_identifies_and_compares(shards, photos):
+    net = torch.nn.Sequential(torch.nn.AvgPool2d(4), torch.nn.InstanceNorm2d(1), torch.nn.Dropout())
+    files, scale = [photos / "palm-002/01.jpg", photos / "palm-003/01.jpg"], {"transform": lambda image: image / 255}
+    found = identify(net, files, gallery=palmaug.open(shards, palms=[1, 2]), **scale)
+    assert [(each.candidates[0].palm, each.candidates[0].score) for each in found] == [
+        (name, pytest.approx(1)) for name in ("palm-002", "palm-003")
+    ]
+    rois = torch.tensor(np.stack([palmaug.crop(file, 64) for file in files]))[:, None] / 255
+    expected = torch.cosine_similarity(*net.eval()(rois).flatten(1), 0).item()
+    assert compare(*files, net, **scale).score == compare(*files, net, set=shards, **scale).score
+    assert compare(*files, net, **scale).score == pytest.approx(expected, abs=1e-5)
+    distance = compare(*files, lambda x: x.mean((1, 2)), compare=lambda a, b: -abs(a[:, None] - b))
+    assert distance.score == pytest.approx(-255 * abs(rois[0].mean() - rois[1].mean()).item(), abs=1e-3)
+    assert identify("linecode", files[0], gallery=shards)[0].candidates[0].palm == "palm-002"
+    with pytest.raises(palmaug.PalmaugError, match="gallery"):
+        identify(net, files, **scale)
+
+
+def test_a_deep_photo_gets_the_levels_of_its_set(drawn_rois, tmp_path):
+    for palm, gain in enumerate([4, 16]):  # the brighter palm decides the set's white
+        (tmp_path / f"src/p{palm}").mkdir(parents=True)
+        for photo in range(3):
+            levels = np.asarray(Image.open(drawn_rois / f"palm-{palm}/{photo}.png")).astype(np.uint16)
+            save(gain * levels, tmp_path / f"src/p{palm}/{photo}.png")
+    palmaug.build(tmp_path / "src", tmp_path / "set", "originals", input="roi", jobs=1)
+    photo = (
+        tmp_path
+        / "src"
+        / palmaug.open(tmp_path / "set").sources[palmaug.open(tmp_path / "set", part="train").photos[0]].path
+    )
+    distance = {"gallery": tmp_path / "set", "compare": lambda a, b: -abs(a[:, None] - b)}
+    assert identify(lambda images: images.mean((1, 2)), photo, **distance)[0].candidates[0].score == 0
+    run = palmaug.train(tmp_path / "set", "pca", tmp_path / "run")
+    shutil.rmtree(tmp_path / "set")
+    assert identify(run, photo)[0].candidates[0].score == pytest.approx(1, abs=1e-6)
+
+
+def test_a_run_that_trained_on_crops_lets_the_photo_choose_its_finder(small_set, tmp_path):
+    assert Cutting.as_run(palmaug.train(small_set, "compcode", tmp_path)).roi.finder == "auto"
 
 
 def test_a_classifier_can_neither_enrol_nor_compare(small_set, drawn_rois, tmp_path):

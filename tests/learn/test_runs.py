@@ -48,10 +48,10 @@ def test_the_same_command_changes_nothing_and_another_is_refused(home):
     before = snapshot(home)
     palmaug.train(home / "set", "ar-elm", home / "run", order=20, seed=3)
     for model, options, message in [
-        ("ar-elm", {"order": 21, "seed": 3}, r"another order \(20, not 21\)"),
-        ("ar-elm", {"order": 20}, "another seed"),
-        ("ar-elm", {"order": 20, "seed": 3, "split": "paper"}, "another split"),
-        ("pca", {}, "another model"),
+        ("ar-elm", {"order": 21, "seed": 3}, "order is 20 there and 21 here"),
+        ("ar-elm", {"order": 20}, "seed is "),
+        ("ar-elm", {"order": 20, "seed": 3, "split": "paper"}, "split is "),
+        ("pca", {}, "model is "),
     ]:
         with pytest.raises(PalmaugError, match=message):
             palmaug.train(home / "set", model, home / "run", **options)
@@ -151,7 +151,7 @@ def test_a_run_records_the_photos_of_its_palms(small_set, tmp_path):
     run = palmaug.train(small_set, "compcode", tmp_path, palms=3)
     data = palmaug.open(small_set, part="train")
     expected = [
-        (source.sha256, source.roi_digest, source.label, index in data.photos)
+        (source.sha256, source.roi_digest, source.label, index in data.photos, None)
         for index, source in enumerate(data.manifest.sources[:24])
     ]
     assert [astuple(photo) for photo in palmaug.learn.open_run(tmp_path).trained_on()] == expected

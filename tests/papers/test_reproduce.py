@@ -84,6 +84,14 @@ def test_zhous_default_tables_and_a_sweep(drawn_rois, tmp_path, monkeypatch):
     assert (cell.ours, cell.paper) == (1 - test["accuracy"] / 100, 0.037)
 
 
+def test_left_hands_alone_are_used_and_the_report_says_so(drawn_rois, tmp_path):
+    rows = [f"palm-{palm}/{photo}.png,p{palm},left" for palm in range(8) for photo in range(8)]
+    (tmp_path / "labels.csv").write_text("\n".join(["path,palm,hand", *rows]))
+    said, options = [], {"input": "roi", "labels": tmp_path / "labels.csv", "palms": 2, "effort": 0.001}
+    report = palmaug.reproduce("zhou", drawn_rois, tmp_path / "out", 8, announce=said.append, **options)
+    assert "right hands alone; these photos are of the other hand" in said[-1] and said[-1] in report.markdown()
+
+
 @pytest.mark.parametrize("name", SWEEPS)
 def test_each_cell_of_a_sweep_is_another_network_that_can_be_built(name):
     cells, folders = set(), set()

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from palmaug.data.batch import Batch
+from palmaug.extras import import_for
 from palmaug.learn.model import Effort, TrainingData
 from palmaug.learn.neural import BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
-from palmaug.learn.registry import import_for
 
 TAPS = 5  # a kernel's side
 SIGMOID_GAIN = 4.0  # a sigmoid's slope is 1/4 at best, so weights start four times as large

@@ -19,6 +19,7 @@ from palmaug.learn.model import Effort, Matcher, TrainingData
 from palmaug.learn.models.compact_net import DIMENSIONS, CompactNet, Embedder, Format1Net
 from palmaug.learn.neural import Decay, Neural, NeuralSettings
 from palmaug.matching import codes
+from palmaug.matching.lines import REACH_CELLS
 from palmaug.matching.scores import best_by_class
 from palmaug.recipe.families import RotationLossless
 from palmaug.recipe.variants import blocks
@@ -28,7 +29,6 @@ SHARPNESS, MARGIN, ZOOM_LOSS = 30.0, 0.1, 10.0  # of the additive cosine margin 
 TARGET_RADIANS = math.radians(3.5)  # deviation of the bell that the pose network learns to put around the true turn
 RESIDUAL_RADIANS = math.radians(6)  # residual rotation in training: two ROIs of one palm differ by about this much
 TRIES, LEAST_CHANCE = 4, 0.01  # `scores` tries so many turns of an image, if each is at least this likely
-REACH_CELLS = 5
 PALM_BONUS = 0.3  # added to the cosine of each palm's nearest ROI, so that a few palms cannot fill the shortlist
 COSINE_SHARE, PAIR_COSINE_SHARE = 0.1, 0.05  # in `scores` and in `compare`; the rest is the line codes' similarity
 UNTURNED_COSINE = 0.95  # a ROI whose vector changes less than this by being turned upright was upright already

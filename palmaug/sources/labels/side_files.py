@@ -49,7 +49,7 @@ def by_side_files(lists: Mapping[str, Path], paths: Sequence[str]) -> Labelling 
 
 def _read_list(file: Path, folder: str, paths: Sequence[str]) -> dict[str, Source]:
     """A source for each of the `paths` that the list knows. Pictures made from one photo are copies of the first."""
-    photos, found = _photos(file), {}
+    photos, found = photos_listed_in(file), {}
     first: dict[str, str] = {}
     for path in paths:
         name = path.removeprefix(folder)
@@ -64,7 +64,7 @@ def _read_list(file: Path, folder: str, paths: Sequence[str]) -> dict[str, Sourc
     return found
 
 
-def _photos(file: Path) -> dict[str, Source]:
+def photos_listed_in(file: Path) -> dict[str, Source]:
     """The photo from which each picture was made. A file of this name that some other program wrote lists none."""
     what = "the list of pictures"
     outline: object = read_json(file, dict[str, Raw] | list[Raw], what)  # type: ignore[arg-type]
