@@ -551,7 +551,6 @@ def test_a_page_that_was_sent_alone_finds_the_photos_and_shows_no_strangers(tab,
     shutil.copy(few.parent / "page.html", mail)
     ours = shutil.copytree(few, tmp_path / "data/deep/hands")
     shutil.copytree(few / "palm-06", mail / "photos/palm-05")  # other hands of the same size, under the same names
-    (mail / "photos/palm-05/0.jpg").unlink()
     shutil.rmtree(few.parent)
 
     tab.goto((mail / "page.html").as_uri())
@@ -563,7 +562,10 @@ def test_a_page_that_was_sent_alone_finds_the_photos_and_shows_no_strangers(tab,
     tab.wait_for_function("editor.picture")
     tab.keyboard.press("x")
     close(tab)
-    assert tab.locator("#elsewhere").is_visible() and str(few) in command(tab)
+    assert f"cannot check that {mail / 'photos'}" in tab.locator("#elsewhere").inner_text()
+    shutil.rmtree(mail / "photos")
+    tab.reload()
+    assert "computer that made the page" in tab.locator("#elsewhere").inner_text() and str(few) in command(tab)
     tab.get_by_label("The photos are in").fill(str(ours))
     assert save_and_run(tab, tmp_path)[1] == mail / "set-round2"
     assert shown(tab, "palm-05/1.jpg").locator(".mark.earlier").inner_text() == "left out"

@@ -35,6 +35,14 @@ async function findPaths() {
 const typedPath = (option) => state.paths[option]?.trim().replace(/^"(.*)"$/, "$1"); // Windows copies paths in quotes
 const buildsHere = () => moved && Boolean(typedPath("src") || foundPaths.src);
 
+/** What the user must know before running a moved page's command, if anything. */
+function doubtOnPhotos() {
+  if (!moved || typedPath("src") || foundPaths.src === pathOf(new URL(MAKER.src.url))) return "";
+  return foundPaths.src
+    ? `This page was moved, and cannot check that ${foundPaths.src} holds its photos. If not, type their folder's path.`
+    : "This command is for the computer that made the page. To build here, type the path of the photos' folder.";
+}
+
 /** The command's paths by option, and the folder of downloads. Without photos here, they stay those of the maker. */
 function commandPaths() {
   const downloads = typedPath("downloads") || "~/Downloads";

@@ -218,7 +218,7 @@ function showCommand() {
   const paths = commandPaths();
   byId("command").textContent = nextCommand();
   byId("copy").textContent = "Copy";
-  byId("elsewhere").hidden = !moved || buildsHere();
+  byId("elsewhere").textContent = doubtOnPhotos();
   for (const input of document.querySelectorAll("[data-option]")) {
     const { option } = input.dataset;
     const asked = option === "downloads" || (option === "src" ? moved : buildsHere() && option in MAKER);
