@@ -64,15 +64,16 @@ function findingRow(finding) {
   };
   // A second name goes with all its photos, also those that have no crop for the audit to see.
   const wholePalm = finding.kind === "one palm, two names";
-  const movers = wholePalm ? page.photos.filter((photo) => photo.palm === finding.palm) : named;
+  const movers = (palmFor) => (wholePalm ? page.photos.filter((photo) => palmFor(photo) === finding.palm) : named);
   const them = ({ length }) => (length === 1 ? "it" : `all ${length}`);
   const target = finding.other_palm ?? (finding.kind === "two palms, one name" && unusedName(finding));
-  const move = () => correct(movers.filter(stillThere), { palm: target });
-  const stillThere = (photo) => movers.length === 1 || palmOf(photo) === finding.palm;
+  const destination = finding.other_palm ?? `a new palm, ${target}`;
+  const move = action(`Move ${them(movers((photo) => photo.palm))} to ${destination}`, () =>
+    correct(movers(palmOf), { palm: target }),
+  );
   const theirs = finding.other_palm ? `Filed under ${finding.other_palm}` : "The rest of that palm";
   const actions = [
-    target &&
-      (palmFault(target) ?? action(`Move ${them(movers)} to ${finding.other_palm ?? `a new palm, ${target}`}`, move)),
+    target && (palmFault(target) ?? move),
     action(`Leave ${them(named)} out`, () => correct(named, { skip: true })),
   ];
   return element(
