@@ -14,7 +14,7 @@ from palmaug.system.files import in_units
 
 EXAMPLES = 3  # photos named for each kind of reason
 DRY_RUN_PATHS = 5  # shown with what was read from them; other summaries show one
-READ_FIELDS = ("palm", "subject", "hand", "session", "capture", "band", "part")
+READ_FIELDS = ("palm", "subject", "hand", "session", "capture", "band", "device", "part")
 
 Line = tuple[str, str]
 
@@ -61,8 +61,11 @@ def _photos(sources: Sequence[Source], layout: str, notes: Iterable[str], paths:
     used = [source for source in real if source.ok]
     rows = [*_counts(real), *_palms(used, layout), *_examples(used, paths)] if real else []
     if copies := [source for source in used if source.copy_of]:
-        example = f"{copies[0].path} is a copy of {copies[0].copy_of}"
-        rows.append(("copies", f"{len(copies):,}, each one capture with its original; {example}"))
+        example = f"{copies[0].path} goes with {copies[0].copy_of}"
+        rows.append(("copies", f"{len(copies):,}, each one capture with a photo that is nearly the same; {example}"))
+    if findings := Counter(source.finding for source in used if source.finding):
+        kinds = ", ".join(f"{count:,} {kind!r}" for kind, count in findings.most_common())
+        rows.append(("findings", f"{counted(findings.total(), 'photo')} to check with `palmaug audit`: {kinds}"))
     if generated := Counter(source.palm for source in sources if source.synthetic and source.ok):
         rows.append(("generated", f"{counted(len(generated), 'palm')} with {counted(generated.total(), 'capture')}"))
     return rows + [("note", note) for note in notes]
@@ -89,7 +92,7 @@ def _palms(used: Sequence[Source], layout: str) -> list[Line]:
     if photos:
         fewest = f"{min(photos):,} to " if min(photos) < max(photos) else ""
         facts.append(f"{fewest}{counted(max(photos), 'photo')} a palm")
-    for field in ("subject", "session", "band"):
+    for field in ("subject", "session", "band", "device"):
         if values := {getattr(source, field) for source in used} - {None}:
             facts.append(counted(len(values), field))
     return [("palms", ", ".join(facts))]

@@ -73,6 +73,12 @@ class Pairs(NamedTuple):
         return self.where(self.similarity >= similarity)
 
     @staticmethod
+    def sure(links: Sequence[tuple[int, int]]) -> "Pairs":
+        """Pairs that are known to be one palm."""
+        one, other = np.array(links, int).reshape(-1, 2).T
+        return Pairs(one, other, np.ones(len(links)))
+
+    @staticmethod
     def joined(parts: Sequence["Pairs"]) -> "Pairs":
         return Pairs(*map(np.concatenate, zip(*parts, strict=True)))
 

@@ -16,6 +16,7 @@ from palmaug.sources.captures import captures_of
 from palmaug.sources.groups import connected, members, numbered
 from palmaug.sources.source import Kind, Source
 
+NEAR_MISS = 0.05  # of similarity
 OUTNUMBERED = 2  # a group that matches one this many times its size is taken to have strayed from there
 
 
@@ -44,14 +45,26 @@ class Groups:
         self.gallery, self.sources, self.names = gallery, sources, numbered(source.palm for source in sources)
         own = gallery.own_pairs(self.names)
         self.strangers = gallery.strangers(self.names).beside(own.similarity)
+        # A similarity depends a little on which code is shifted, so a near miss is tried the other way round too.
+        near = own.where(abs(own.similarity - self.strangers.likely) < NEAR_MISS)
+        back = gallery.compare(near.other, near.one[:, None])
         # The bands and copies of a capture belong together, whether they match or not.
         links = [(each[0], photo) for each in captures_of(sources, range(len(sources))) for photo in each[1:]]
-        self.own = Pairs.joined([own, Pairs(*np.array(links, int).reshape(-1, 2).T, np.ones(len(links)))])
+        self.own = Pairs.joined([own, back, Pairs.sure(links)])
         self.group_of = _joined(self.own.at_least(self.strangers.certain), len(sources))
         self.photos = members(self.group_of)
         self.owners = np.array([self.names[photos[0]] for photos in self.photos])
 
-    def mirror_images(self) -> list[int]:
+    def mirrored_back(self) -> "Groups":
+        """The groups once each name's mirror images, as a front camera takes them, are turned back."""
+        if not (flipped := self._mirror_images()):
+            return self
+        sources = list(self.sources)
+        for photo in flipped:
+            sources[photo] = sources[photo].having(mirrored=not sources[photo].mirrored)
+        return Groups(self.gallery.mirroring(flipped), sources)
+
+    def _mirror_images(self) -> list[int]:
         """The photos of each group that is the mirror image of a better one under its name."""
         probes, flipped = probes_of(self.photos), set[int]()
         picks = np.full((len(probes), OWN_PICKS, probes.shape[1]), -1)
@@ -101,7 +114,7 @@ class Groups:
         links = [
             self.own.at_least(self.strangers.likely),
             self.foreign.at_least(self.strangers.certain),
-            Pairs(*np.array(askew, int).reshape(-1, 2).T, np.ones(len(askew))),
+            Pairs.sure(askew),
         ]
         return _joined(Pairs.joined(links), len(self.sources))
 

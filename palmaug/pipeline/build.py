@@ -1,5 +1,6 @@
 """`build`: from a folder of photos to a set. Find, crop, augment, write."""
 
+import functools
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -9,8 +10,9 @@ from msgspec import structs
 from palmaug.pipeline.arguments import arguments
 from palmaug.pipeline.cropper import cropper_of
 from palmaug.pipeline.generated import generated_sources
+from palmaug.pipeline.offer_check import with_marks
 from palmaug.pipeline.sample_check import SampleCheck, check_sample
-from palmaug.pipeline.second_look import second_look
+from palmaug.pipeline.second_look import revised_plan
 from palmaug.pipeline.shards import assemble, check_room, sharded
 from palmaug.pipeline.workers import Workers
 from palmaug.pipeline.workspace import Workspace, files_of
@@ -19,13 +21,15 @@ from palmaug.recipe import recipes
 from palmaug.recipe.recipes import Count, Finder, Hand, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
 from palmaug.reports.review import Round, check_review, write_review
+from palmaug.sources.labels.offers import Undecided
+from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.splits.parts import PARTS
 from palmaug.splits.protocols import check_default_split
 from palmaug.splits.split_files import DEFAULT, read_split
-from palmaug.store.folder import earlier, lock_set, same_identity
+from palmaug.store.folder import earlier, lock_set
 from palmaug.store.images import rois_of
-from palmaug.store.manifest import Plan, read_manifest
+from palmaug.store.manifest import Manifest, Plan, read_manifest
 from palmaug.system.files import StrPath, checked
 from palmaug.system.guards import check_output
 
@@ -101,7 +105,8 @@ def build(
     lazy : bool
         Store the ROIs alone, and make the variants when they are read. The images are the same.
     reuse : path, optional
-        An earlier set of these photos. Those that are unchanged keep its crops and its default split's parts.
+        An earlier set of these photos. Those that are unchanged keep its crops and its default split's parts. Its
+        protocol stands, unless `protocol` or `train_session` is given.
     check : bool
         Stop if most of a sample shows no hand, or shows whole hands where crops were promised.
     shard_photos : int, optional
@@ -137,10 +142,20 @@ def build(
     shard_photos = checked(shard_photos, Count | None, "shard_photos")  # type: ignore[arg-type]
     check_output(out, src=src)
     check_review(review, src, out)
+    old = read_manifest(reuse) if reuse else None
+    if old and not (protocol or train_session):  # by another rule, photos that were tested would train
+        settings = structs.replace(settings, split=old.recipe.split)
 
-    found = survey(src, settings.select, input, layout, labels, progress, pattern=pattern)
+    try:
+        found = survey(
+            src, settings.select, input, layout, labels, progress, pattern=pattern,
+            first_session=settings.split.train_session,
+        )  # fmt: skip
+    except Undecided as stop:
+        roi_of_sample = structs.replace(settings.roi, finder="outline") if dry_run else settings.roi  # fetches nothing
+        raise with_marks(stop, src, roi_of_sample, input or "raw", jobs, progress) from None
     plan = _plan(found, settings, seed, input or "raw", lazy)
-    plan = sharded(_reusing(plan, Path(reuse)) if reuse else plan, shard_photos)
+    plan = sharded(_reusing(plan, Path(reuse), old) if reuse and old else plan, shard_photos)
     begun, files = earlier(out, plan), files_of(found)
     if not begun:
         check_default_split(plan.sources, settings.split)  # refuses now what could not be split later
@@ -168,7 +183,7 @@ def build(
                     write_review(Path(review), sample.sources, found.files, stopped)
                 raise sample.objection
             plan = _with_finder(plan, sample)
-        manifest = assemble(plan, space, second_look)
+        manifest = assemble(plan, space, functools.partial(revised_plan, found, space))
     if review:
         this_round = replace(this_round, rois=rois_of(out, manifest), notes=manifest.notes)
         write_review(Path(review), manifest.sources, found.files, this_round)
@@ -192,9 +207,8 @@ def _with_finder(plan: Plan, sample: SampleCheck) -> Plan:
     return plan.plan(recipe=recipe, notes=(*plan.notes, *sample.notes))
 
 
-def _reusing(plan: Plan, earlier_set: Path) -> Plan:
+def _reusing(plan: Plan, earlier_set: Path, old: Manifest) -> Plan:
     """The plan with the earlier set's finder, and with its geometry and default part for each unchanged photo."""
-    old = read_manifest(earlier_set)
     split = read_split(earlier_set, old, DEFAULT)
     parts = {index: part for part in (*PARTS, "unused") for index in getattr(split, part)}
     known = {old.sources[index].sha256: (old.sources[index], parts.get(index)) for index in old.photos}
@@ -203,7 +217,12 @@ def _reusing(plan: Plan, earlier_set: Path) -> Plan:
         roi = structs.replace(roi, finder=old.finder)
     same_search = (plan.input, plan.white, roi.offset, roi.side) == (old.input, old.white, old_roi.offset, old_roi.side)
     same_search &= plan.input == "roi" or roi.finder == old.finder
-    same_rule = (plan.recipe.split, plan.seed) == (old.recipe.split, old.seed)
+    same_rule = plan.recipe.split == old.recipe.split
+    notes = (
+        []
+        if same_rule
+        else [f"the default split follows another rule than that of {earlier_set.name}, so it is drawn anew"]
+    )
 
     sources = []
     for source in plan.sources:
@@ -213,7 +232,12 @@ def _reusing(plan: Plan, earlier_set: Path) -> Plan:
                 source = source.having(
                     geometry=before.geometry, confidence=before.confidence, seen_hand=before.seen_hand
                 )
-            if same_rule and same_identity(before, source, ("palm", "subject", "session", "part")):
+            if same_rule and _whose(before) == _whose(source):
                 source = source.having(kept_part=part)
         sources.append(source)
-    return plan.plan(recipe=structs.replace(plan.recipe, roi=roi), sources=tuple(sources))
+    return plan.plan(recipe=structs.replace(plan.recipe, roi=roi), sources=tuple(sources), notes=(*plan.notes, *notes))
+
+
+def _whose(source: Source) -> tuple[str | None, ...]:
+    named = source.as_named()
+    return named.palm, named.subject, named.session, named.part

@@ -34,19 +34,14 @@ class Cropper:
 
     def crop(self, source: Source, file: PhotoFile) -> Cropped:
         """A recorded geometry is used as it is."""
-        from palmaug.roi.cropping import cut_upright, locate  # a parent that only hands out tasks needs no Numba
+        from palmaug.roi.cropping import crop_photo  # a parent that only hands out tasks needs no Numba
 
-        photo = None
         try:
             photo = self.decode(file)
-            geometry = source.geometry
-            if geometry is None:
-                place = locate(photo, self.settings, self.input, source)
-                source, geometry = source.having(**vars(place)), place.geometry
-            hand = source.hand or source.seen_hand
-            return Cropped(source, photo, cut_upright(photo, geometry, self.settings, hand, self.margin))
         except PhotoRefused as refusal:
-            return Cropped(source.skipped(str(refusal)), photo)
+            return Cropped(source.skipped(str(refusal)))
+        source, picture = crop_photo(photo, source, self.settings, self.input, self.margin)
+        return Cropped(source, photo, picture)
 
 
 def cropper_of(plan: Plan, margin: int = 0) -> Cropper:

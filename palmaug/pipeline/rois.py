@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
@@ -11,18 +11,21 @@ from PIL import Image
 from palmaug.pipeline.arguments import arguments
 from palmaug.pipeline.cropper import Cropper
 from palmaug.pipeline.sample_check import check_sample
-from palmaug.pipeline.second_look import revised_sources
+from palmaug.pipeline.second_look import Pictures, needs_new_roi, second_look
+from palmaug.pipeline.shards import describe_rois
 from palmaug.pipeline.workers import Workers
 from palmaug.pipeline.workspace import Files, Workspace, files_of, in_tasks
 from palmaug.progress import Progress, silent
 from palmaug.recipe import recipes
 from palmaug.recipe.recipes import Finder, Hand, Recipe
 from palmaug.reports.review import Round, check_review, write_review
+from palmaug.sources.labels.identity import NoIdentities
 from palmaug.sources.labels.side_files import ROIS
 from palmaug.sources.paths import file_names
 from palmaug.sources.photos.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
+from palmaug.splits.overlap import Crops
 from palmaug.system.files import StrPath, to_json
 from palmaug.system.folders import check_empty, new_folder
 from palmaug.system.guards import check_output
@@ -86,10 +89,10 @@ def write_rois(
     with new_folder(out) as staging, Workers(jobs, None, len(in_tasks(found.sources))) as workers:
         space = Workspace(src, files_of(found), staging, workers, progress)
         sample = check_sample(Cropper(settings.roi, "raw", found.white), found.sources, space)
-        sources, thumbnails = _crop_all(sample.cropper, found.sources, space)
-        sources, notes = revised_sources(sources, thumbnails, sample.cropper, space.files)
+        cropped, pictures = _crop_all(sample.cropper, found.sources, space)
+        sources, notes = _looked_at(cropped, pictures, found, sample.cropper, space)
         names = _crop_names(sources)
-        _arrange(staging, thumbnails, names)
+        _arrange(staging, pictures.thumbnails, names)
         if names:
             crops = {sources[index].path: name for index, name in names.items()}
             listing = {"roi": sample.cropper.settings, "crops": crops, "sources": sources}
@@ -107,32 +110,49 @@ def write_rois(
     return replace(found, sources=sources, notes=[*found.notes, finder_note, *sample.notes, *notes])
 
 
-def _crop_all(
-    cropper: Cropper, sources: Sequence[Source], space: Workspace
-) -> tuple[list[Source], dict[int, np.ndarray]]:
-    """What became of the sources, and the thumbnail of each that gave a crop."""
+def _crop_all(cropper: Cropper, sources: Sequence[Source], space: Workspace) -> tuple[list[Source], Pictures]:
+    """What became of the sources, and the pictures of those that gave a crop."""
     usable = [(index, source) for index, source in enumerate(sources) if source.ok]
     tasks = [(cropper, share, space.files_for(share.values()), space.out) for share in map(dict, in_tasks(usable))]
-    results, thumbnails, done = list(sources), dict[int, np.ndarray](), 0
-    for cropped, small in space.run(_write, tasks, space.out):
-        for index, source in cropped.items():
+    results, thumbnails, described, done = list(sources), {}, {}, 0
+    for written in space.run(_write, tasks, space.out):
+        for index, (source, small, code) in written.items():
             results[index] = source
-        thumbnails |= small
-        done += len(cropped)
+            if source.ok:
+                thumbnails[index], described[index] = small, code
+        done += len(written)
         space.progress("cropping", done, len(usable))
-    return results, thumbnails
+
+    def rois(indices: list[int]) -> np.ndarray:
+        return np.array([Image.open(_waiting(space.out, index)) for index in indices], np.uint8)
+
+    return results, Pictures(thumbnails, described, Crops(results, [], rois, cropper.settings.turn).unturned)
 
 
-def _write(
-    cropper: Cropper, sources: dict[int, Source], files: Files, staging: Path
-) -> tuple[dict[int, Source], dict[int, np.ndarray]]:
-    results, thumbnails = {}, {}
-    for index, source in sources.items():
-        results[index], photo, roi = cropper.crop(source, files[source.path])
+def _looked_at(
+    cropped: Sequence[Source], pictures: Pictures, found: Survey, cropper: Cropper, space: Workspace
+) -> tuple[list[Source], list[str]]:
+    """As in a build. But crops are of use without palms too, so doubt about the names stops nothing."""
+    try:
+        sources, notes = second_look(cropped, pictures, found, cropper, space)
+    except NoIdentities:
+        as_they_are = found.stated._replace(palms={source.path for source in cropped})
+        sources, notes = second_look(cropped, pictures, replace(found, stated=as_they_are), cropper, space)
+    again = [new if needs_new_roi(old, new) else new.skipped("done") for old, new in zip(cropped, sources, strict=True)]
+    _crop_all(cropper, again, space)
+    return sources, notes
+
+
+def _write(cropper: Cropper, sources: dict[int, Source], files: Files, staging: Path) -> dict[int, tuple[Any, ...]]:
+    """Each source as it came out, with its photo's thumbnail and its ROI's code if it gave a crop."""
+    results: dict[int, tuple[Any, ...]] = {}
+    for index, planned in sources.items():
+        source, photo, roi = cropper.crop(planned, files[planned.path])
+        results[index] = source, None, None
         if photo is not None and roi is not None:
             Image.fromarray(roi).save(_waiting(staging, index), "PNG", compress_level=1)
-            thumbnails[index] = thumbnail(photo)
-    return results, thumbnails
+            results[index] = source, thumbnail(photo), *describe_rois(roi[None], cropper.settings)
+    return results
 
 
 def _waiting(staging: Path, index: int) -> Path:

@@ -1,64 +1,101 @@
-"""What can be told only once every photo is cropped: copies, both hands under one name, and labels that look wrong."""
+"""What can be told only once every photo is cropped, by matching all the crops: the second look.
 
-from collections import Counter
-from collections.abc import Sequence
+Mirror images are turned back, the names are checked, near shots become one capture, and the findings are recorded.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from palmaug.errors import PalmaugError, counted, some
+from palmaug.matching.gallery import Gallery, Rois
+from palmaug.matching.suspects import Groups
 from palmaug.pipeline.cropper import Cropper, cropper_of
-from palmaug.pipeline.workspace import Files, Workspace
+from palmaug.pipeline.name_check import check_names, twins
+from palmaug.pipeline.workspace import Workspace
+from palmaug.sources.groups import members, sharing
+from palmaug.sources.labels.identity import NoIdentities
 from palmaug.sources.photos.copies import join_copies
-from palmaug.sources.source import Source, by_palm
-from palmaug.store.folder import as_own_palm
+from palmaug.sources.photos.shots import join_shots
+from palmaug.sources.source import Source, by_palm, matchable
+from palmaug.sources.survey import Survey, check_disputes
+from palmaug.splits.overlap import crops_of
+from palmaug.splits.protocols import check_default_split
 from palmaug.store.manifest import Manifest, Plan, palms_of
 from palmaug.store.shard import read_thumbnails
 
-CLEAR_PHOTOS = 2  # of each hand show that a palm is two; a single one may be the finder's mistake
+
+@dataclass(frozen=True)
+class Pictures:
+    """What the cropping left of each photo, by its source's index."""
+
+    thumbnails: Mapping[int, np.ndarray]
+    described: Mapping[int, np.ndarray]  # the audit's code of its ROI, where a worker made that in this run
+    rois: Rois  # as they were before any `turn`
 
 
-def second_look(manifest: Manifest, space: Workspace) -> Plan:
-    """The plan of the new set as it should be, with notes on what was found."""
-    out, files = space.out, space.files
+def revised_plan(found: Survey, space: Workspace, manifest: Manifest, described: Mapping[int, np.ndarray]) -> Plan:
+    """The plan of a new set as it should be, with notes on what was found."""
     real = [source for source in manifest.sources if not source.synthetic]
-    sources, notes = revised_sources(real, _thumbnails(manifest, out), cropper_of(manifest), files)
+    pictures = Pictures(_thumbnails(manifest, space.out), described, crops_of(space.out, manifest).unturned)
+    sources, notes = second_look(real, pictures, found, cropper_of(manifest), space)
+    check_disputes(sources)
+    try:
+        check_default_split(sources, manifest.recipe.split)
+    except PalmaugError as error:  # the labelling that was taken has sessions of its own
+        raise NoIdentities("\n".join([*notes, str(error)])) from None
     sources += manifest.sources[len(real) :]
     labels: dict[str | None, int] = {palm: label for label, palm in enumerate(palms_of(sources))}
     labelled = tuple(source.having(label=labels[source.palm] if source.ok else None) for source in sources)
     return manifest.plan(sources=labelled, notes=tuple(dict.fromkeys([*manifest.notes, *notes])))
 
 
-def revised_sources(
-    sources: Sequence[Source], thumbnails: dict[int, np.ndarray], cropper: Cropper, files: Files
+def second_look(
+    sources: Sequence[Source], pictures: Pictures, found: Survey, cropper: Cropper, space: Workspace
 ) -> tuple[list[Source], list[str]]:
-    """With both hands under one name parted and copies joined; and notes on that."""
-    parted, notes = part_hands(sources)
-    return join_copies(parted, thumbnails, lambda index: cropper.decode(files[sources[index].path])), notes
+    """The sources as the pictures show them, and notes. One whose ROI must be cut again has no `roi_digest`."""
+    revised = join_copies(sources, pictures.thumbnails, lambda index: cropper.decode(space.files[sources[index].path]))
+    known = set(matchable(revised))
+    indices = [index for photos in by_palm(revised).values() for index in photos if index in known]
+    if len(indices) < 2:
+        return revised, []
+    gallery = Gallery.read(pictures.rois, indices, pictures.described, space.progress)
+    groups = Groups(gallery, [revised[index] for index in indices]).mirrored_back()
+    groups, notes = check_names(groups, found.stated, space.src.resolve().name if space.src else "")
+    if mirrored := [source.path for source in groups.sources if source.mirrored]:
+        notes.append(
+            f"{counted(len(mirrored), 'photo')} mirrored back, to match the rest of the palm: {some(mirrored, 3)}"
+        )
+    photos, twin_notes = _with_findings(groups)
+    for index, source in zip(indices, photos, strict=True):
+        revised[index] = source.having(roi_digest=None) if needs_new_roi(revised[index], source) else source
+    free = {index: pictures.thumbnails[index] for index in indices if sources[index].path not in found.stated.captures}
+    return join_shots(revised, free, found.times, cropper.input == "roi"), notes + twin_notes
 
 
-def part_hands(sources: Sequence[Source]) -> tuple[list[Source], list[str]]:
-    """Make two palms of one whose photos clearly show both a left and a right hand. Returns notes too."""
-    palms = by_palm([source if source.palm else source.skipped("unlabelled") for source in sources])
-    seen = {palm: Counter(sources[index].seen_hand for index in photos) for palm, photos in palms.items()}
-    fewer = {palm: min(hands["left"], hands["right"]) for palm, hands in seen.items()}
-    mixed = [palm for palm in palms if fewer[palm]]
-    usual = len(mixed) >= CLEAR_PHOTOS and 2 * len(mixed) > len(palms)  # then no mistake explains it
-    parted = [palm for palm in mixed if usual or fewer[palm] >= CLEAR_PHOTOS]
-    revised, notes = list(sources), []
-    for index in (index for palm in parted for index in palms[palm]):
-        source = sources[index]
-        if source.seen_hand is None:
-            revised[index] = source.skipped("unknown hand: its palm's photos show both hands, and this shows neither")
-        elif (own := as_own_palm(source, source.seen_hand)).palm in palms:
-            raise PalmaugError(f"{source.palm} holds both hands, and {own.palm} exists too; give palms with --labels")
-        else:
-            revised[index] = own.having(roi_digest=None)  # with another hand it may be mirrored otherwise
-    if parted:
-        notes.append(f"{counted(len(parted), 'name')} held a left and a right hand, now two palms each: {some(parted)}")
-    if doubtful := sorted(set(mixed) - set(parted)):
-        notes.append(f"one photo seems to show the other hand in {some(doubtful)}; see `palmaug audit`")
-    return revised, notes
+def needs_new_roi(old: Source, new: Source) -> bool:
+    """With another hand, the option `mirror` may treat a photo otherwise."""
+    return (old.mirrored, old.hand) != (new.mirrored, new.hand)
+
+
+def _with_findings(groups: Groups) -> tuple[list[Source], list[str]]:
+    """Each photo with what the audit holds against it, and with its palm's first name where that has several."""
+    kinds = {photo: suspect.kind for suspect in reversed(groups.suspects) for photo in suspect.photos.tolist()}
+    doubled = [[str(groups.sources[photo].palm) for photo in photos] for photos in twins(groups)]
+    joined = [sorted({name for k in each for name in doubled[k]}) for each in members(sharing(doubled))]
+    first = {name: names[0] for names in joined for name in names[1:]}
+    sources = [
+        source.having(finding=kinds.get(photo), twin_of=first.get(str(source.palm)))
+        for photo, source in enumerate(groups.sources)
+    ]
+    note = (
+        f"the pictures show {counted(len(joined), 'palm')} under several names: "
+        f"{some([' = '.join(names) for names in joined], 3)}. They stay on one side of every split that keeps palms or "
+        "people apart, but are separate classes until you merge them"
+    )
+    return sources, [note] if joined else []
 
 
 def _thumbnails(manifest: Manifest, out: Path) -> dict[int, np.ndarray]:

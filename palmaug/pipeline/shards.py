@@ -15,15 +15,16 @@ from palmaug.errors import PalmaugError, some
 from palmaug.pipeline.cropper import Cropped, cropper_of
 from palmaug.pipeline.generated import draw
 from palmaug.pipeline.workspace import Files, Workspace
-from palmaug.recipe.recipes import middle
+from palmaug.recipe.recipes import Roi, middle
 from palmaug.recipe.variants import photo_key, table
+from palmaug.sources.labels.identity import NoIdentities
 from palmaug.sources.photos.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.sources.survey import nothing_usable
 from palmaug.splits.split_files import write_default_split
 from palmaug.store.folder import earlier
 from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan, Shard, digest, fingerprint, palms_of
-from palmaug.store.shard import SURROUNDINGS, THUMBNAILS, pixel_offset, recall, seal
+from palmaug.store.shard import SURROUNDINGS, THUMBNAILS, pixel_offset, recall, seal, with_findings
 from palmaug.store.shard_checks import quick_check
 from palmaug.system.files import cannot_write, partial_name, publish, to_json, write_atomic
 from palmaug.system.folders import check_space
@@ -32,6 +33,8 @@ from palmaug.system.pixel_writer import PixelWriter
 SHARD_BYTES = 128 << 20
 MAX_SHARD_PHOTOS, MAX_SHARD_GENERATED = 64, 2048  # few enough to keep every worker busy to the end
 
+Described = dict[int, np.ndarray]  # the audit's code of each ROI, by its source's index
+Revise = Callable[[Manifest, Described], Plan]
 Finished = dict[str, tuple[Shard, list[Source]]]
 
 
@@ -39,6 +42,7 @@ class Written(NamedTuple):
     partial: Path  # holds the images, and nothing else yet
     sources: list[Source]
     extras: dict[str, np.ndarray]  # the shard's further datasets
+    described: Sequence[np.ndarray]  # the audit's code of each photo's ROI, if that was asked for
 
 
 def sharded(plan: Plan, photos: int | None) -> Plan:
@@ -59,23 +63,23 @@ def check_room(out: Path, plan: Plan) -> None:
     check_space(out, plan.size_on_disk(without=_finished(out, plan)), advice)
 
 
-def assemble(plan: Plan, space: Workspace, revise: Callable[[Manifest, Workspace], Plan] | None = None) -> Manifest:
+def assemble(plan: Plan, space: Workspace, revise: Revise | None = None) -> Manifest:
     """Bring the locked output folder to the whole set from wherever an earlier run left it.
 
     `revise` looks at a new set once its shards exist. Where it changes photos or labels, those shards are made again.
     """
-    out = space.out
-    found = earlier(out, plan)
+    out, found = space.out, earlier(space.out, plan)
     if found is None:
         write_atomic(out / PLAN, to_json(plan))
-    manifest = _make_shards(found or plan, space)
-    if revise and not isinstance(found, Manifest):
-        revised = revise(manifest, space)
-        if list(map(_outcome, revised.sources)) == list(map(_outcome, manifest.sources)):
-            manifest = _manifest(revised, revised.sources, manifest.shards)
-        else:
-            write_atomic(out / PLAN, to_json(revised))
-            manifest = _make_shards(revised, space)
+    revise = None if isinstance(found, Manifest) else revise
+    try:
+        manifest, described = _make_shards(found or plan, space, describe=revise is not None)
+        if revise:
+            manifest = _as_revised(manifest, revise(manifest, described), space)
+    except NoIdentities:  # the same command would fail again, and a corrected one needs the folder empty
+        for name in [*plan.members(), PLAN]:
+            (out / name).unlink(missing_ok=True)
+        raise
     write_default_split(out, manifest)
     if not isinstance(found, Manifest) or manifest.shards != found.shards:
         write_atomic(out / MANIFEST, to_json(manifest))
@@ -83,18 +87,25 @@ def assemble(plan: Plan, space: Workspace, revise: Callable[[Manifest, Workspace
     return manifest
 
 
-def _make_shards(plan: Plan, space: Workspace) -> Manifest:
+def _as_revised(manifest: Manifest, revised: Plan, space: Workspace) -> Manifest:
+    if all(_outcome(old) == _outcome(new) for old, new in zip(manifest.sources, revised.sources, strict=True)):
+        return _manifest(revised, revised.sources, manifest.shards)
+    write_atomic(space.out / PLAN, to_json(revised))
+    return _make_shards(revised, space)[0]
+
+
+def _make_shards(plan: Plan, space: Workspace, describe: bool = False) -> tuple[Manifest, Described]:
     out, progress = space.out, space.progress
     members, finished, sources = plan.members(), _finished(out, plan), list(plan.sources)
     shares = {file: [sources[index] for index in indices] for file, indices in members.items() if file not in finished}
     tasks = {
-        file: (plan.plan(sources=tuple(share)), space.files_for(share), out / file, pixel_offset())
+        file: (plan.plan(sources=tuple(share)), space.files_for(share), out / file, pixel_offset(), describe)
         for file, share in shares.items()
         if any(source.ok for source in share)
     }
     results = space.run(_write_pixels, list(tasks.values()), out / (MANIFEST if isinstance(plan, Manifest) else PLAN))
     labels = {source.palm: source.label for source in sources if source.label is not None}
-    shards, done, total = [], 0, sum(map(len, members.values()))
+    shards, described, done, total = [], Described(), 0, sum(map(len, members.values()))
     for file, indices in members.items():
         progress("building", done, total)
         written = next(results) if file in tasks else None
@@ -105,6 +116,8 @@ def _make_shards(plan: Plan, space: Workspace) -> Manifest:
             (out / file).unlink(missing_ok=True)  # it may have held photos that were left out since
         elif written:
             shards.append(_publish(written._replace(sources=made), plan, indices, out / file))
+            used = (index for index, source in zip(indices, made, strict=True) if source.ok)
+            described.update(zip(used, written.described, strict=False))
         else:
             shards.append(finished[file][0])
         for index, source in zip(indices, made, strict=True):
@@ -113,10 +126,8 @@ def _make_shards(plan: Plan, space: Workspace) -> Manifest:
     next(results, None)  # lets the workers go without being killed
     progress("building", total, total)
     if not any(source.ok and not source.synthetic for source in sources) and not sources[0].synthetic:
-        for name in [*(shard.file for shard in shards), PLAN]:
-            (out / name).unlink()
         raise nothing_usable([source for source in sources if not source.synthetic])
-    return _manifest(plan, sources, shards)
+    return _manifest(plan, sources, shards), described
 
 
 def _finished(out: Path, plan: Plan) -> Finished:
@@ -131,7 +142,7 @@ def _finished(out: Path, plan: Plan) -> Finished:
             shard, sources = recall(out / file)
             pairs = list(zip((plan.sources[index] for index in indices), sources, strict=True))
             if all(_as_planned(planned, made) for planned, made in pairs):
-                finished[file] = shard, [made.having(copy_of=planned.copy_of) for planned, made in pairs]
+                finished[file] = shard, [with_findings(made, planned) for planned, made in pairs]
     return finished
 
 
@@ -141,7 +152,7 @@ def _as_planned(planned: Source, made: Source) -> bool:
 
 
 def _outcome(source: Source) -> tuple[object, ...]:
-    return source.status, source.palm, source.label
+    return source.status, source.label, source.mirrored, source.identity()
 
 
 def _manifest(plan: Plan, sources: Sequence[Source], shards: Sequence[Shard]) -> Manifest:
@@ -180,7 +191,7 @@ def _same_variants(old: Source, new: Source) -> bool:
     return old.sample_digest == new.sample_digest and (old.digest == new.digest or not (old.digest and new.digest))
 
 
-def _write_pixels(plan: Plan, files: Files, shard: Path, offset: int) -> Written:
+def _write_pixels(plan: Plan, files: Files, shard: Path, offset: int, describe: bool) -> Written:
     """Write the images of the plan's sources to a new file beside `shard`, from byte `offset` on."""
     from palmaug.store.sample_digests import sample_digests  # a parent that only hands out tasks needs no Numba
 
@@ -200,7 +211,15 @@ def _write_pixels(plan: Plan, files: Files, shard: Path, offset: int) -> Written
         sources = [source.having(sample_digest=next(digests)) if source.ok else source for source in sources]
     surrounded = plan.margin and not plan.sources[0].synthetic
     extras = {SURROUNDINGS: pictures if surrounded else [], THUMBNAILS: thumbnails}
-    return Written(partial, sources, {name: np.stack(rows) for name, rows in extras.items() if rows})
+    described = describe_rois(np.stack(pictures), plan.recipe.roi) if describe and thumbnails else []
+    return Written(partial, sources, {name: np.stack(rows) for name, rows in extras.items() if rows}, described)
+
+
+def describe_rois(pictures: np.ndarray, settings: Roi) -> list[np.ndarray]:
+    """The audit's codes, made by the worker that has the ROIs at hand. They are of the ROIs before any turn."""
+    from palmaug.matching import ordinal
+
+    return list(ordinal.describe(np.rot90(middle(pictures, settings.size), -settings.turn // 90, (1, 2))))
 
 
 def _pictures(plan: Plan, files: Files) -> Iterator[Cropped]:

@@ -133,7 +133,13 @@ def amend(recipe: Recipe, section: str, **settings: object) -> Recipe:
     for name, value in settings.items():
         if value is not None:
             table[section][name] = value.item() if isinstance(value, np.generic) else value
-    return checked(_any_case(table), Recipe, "option")
+    try:
+        return checked(_any_case(table), Recipe, "option")
+    except PalmaugError as error:
+        fault, _, place = str(error).removeprefix("option: ").partition(" - at ")
+        if (name := place.strip("`").removeprefix(f"{section}.")) not in settings:
+            raise
+        raise PalmaugError(f"--{name.replace('_', '-')} cannot be {settings[name]!r:.60}: {fault}") from None
 
 
 def _any_case(value: Any, key: str = "", depth: int = 5) -> Any:

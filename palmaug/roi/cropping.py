@@ -75,8 +75,7 @@ def crop_photo(photo: np.ndarray, source: Source, settings: Roi, input: Input, m
     """The ROI of a decoded photo, with `margin` pixels of its surroundings. A recorded geometry is used as it is."""
     try:
         source = source if source.geometry else source.having(**vars(locate(photo, settings, input, source)))
-        assert source.geometry
-        return Crop(source, cut_upright(photo, source.geometry, settings, source.hand or source.seen_hand, margin))
+        return Crop(source, cut_upright(photo, source, settings, margin))
     except PhotoRefused as refusal:
         return Crop(source.skipped(str(refusal)))
 
@@ -117,11 +116,14 @@ def locate(photo: np.ndarray, settings: Roi, input: Input, known: Identity = UNK
     return Place(below(found, settings.offset, settings.side), round(float(found.confidence), 3), found.hand)
 
 
-def cut_upright(photo: np.ndarray, geometry: Geometry, settings: Roi, hand: Hand | None, margin: int = 0) -> np.ndarray:
+def cut_upright(photo: np.ndarray, source: Source, settings: Roi, margin: int = 0) -> np.ndarray:
     """The ROI with `margin` pixels of its surroundings, turned and then mirrored as the settings ask."""
+    assert source.geometry
+    hand = source.hand or source.seen_hand
     if settings.mirror and not hand:
         raise PhotoRefused("unknown hand: mirroring needs to know left from right; give it in a labels file")
-    picture = np.rot90(cut(photo, geometry, settings.size, margin, settings.colour), settings.turn // 90)
+    picture = cut(photo, source.geometry, settings.size, margin, settings.colour)
+    picture = np.rot90(picture[:, ::-1] if source.mirrored else picture, settings.turn // 90)
     return _mirrored(picture, settings, hand)
 
 

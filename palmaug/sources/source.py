@@ -29,6 +29,7 @@ class Identity(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     session: Name | None = None
     capture: Name | None = None
     band: Name | None = None  # files of one capture differ in this alone
+    device: Name | None = None  # the camera or scanner
     part: Part | None = None  # the user's own split
     valleys: tuple[float, float, float, float] | None = None  # x, y, x, y, where the user gave them
     ordered: bool = False  # the valleys are left, then right, with the fingers up; else the side is searched
@@ -69,6 +70,13 @@ class Source(Identity, frozen=True, kw_only=True):
 
     def having(self, **fields: object) -> Self:
         return structs.replace(self, **fields)
+
+    def identity(self) -> Identity:
+        return Identity(**{name: getattr(self, name) for name in Identity.__struct_fields__})
+
+    def as_named(self) -> Identity:
+        """Its identity before the pictures had their say."""
+        return self.named or self.identity()
 
     def skipped(self, reason: str) -> Self:
         """The first reason stands."""

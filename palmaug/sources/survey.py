@@ -3,9 +3,11 @@
 import hashlib
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import structs
 
@@ -13,13 +15,22 @@ from palmaug.errors import PalmaugError
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Input, Select
 from palmaug.sources.labels.detect import LISTS, Asked, detect_labels
-from palmaug.sources.labels.labels_file import corrected, idle_rows
-from palmaug.sources.labels.vocabulary import is_roboflow_copy, stem_of
-from palmaug.sources.photos.decode import dark_photos, peak_of, white_for
+from palmaug.sources.labels.identity import MAX_LOST_SHARE, Labelling, NoIdentities, unread_word
+from palmaug.sources.labels.labels_file import LabelsRow, corrected, idle_rows
+from palmaug.sources.photos.decode import dark_photos, peak_of, taken_at, white_for
 from palmaug.sources.photos.scan import find_photos, read_files
-from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Identity, Source, by_palm, natural
+from palmaug.sources.photos.shots import join_by_names
+from palmaug.sources.source import DUPLICATE, NOT_SELECTED, TWO_PALMS, Identity, Source, by_palm, by_reason, natural
 
 EMPTY_SHA256 = hashlib.sha256().hexdigest()
+
+
+class Stated(NamedTuple):
+    """What the user or a database's own names say, by the photos' paths. No picture overrules it."""
+
+    palms: Set[str] = frozenset()
+    captures: Set[str] = frozenset()
+    by_names_alone: bool = True  # no option chose or corrected any photo, so another labelling could be taken whole
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +40,8 @@ class Survey:
     layout: str  # or the pattern, or the kind of file that told the palms
     notes: list[str]
     white: float | None = None  # the value that deep files hold for white; None if there are none
+    stated: Stated = field(default_factory=Stated)
+    times: Mapping[str, datetime] = field(default_factory=dict)  # by path: when EXIF says that a photo was taken
 
     def __repr__(self) -> str:
         used = sum(source.ok for source in self.sources)
@@ -44,6 +57,7 @@ def survey(
     progress: Progress,
     need_palms: bool = True,
     pattern: str | None = None,
+    first_session: str | None = None,
 ) -> Survey:
     """List the photos, read whose they are, and leave out those that are not selected or are there twice."""
     files = find_photos(src, also=LISTS)
@@ -51,9 +65,14 @@ def survey(
     by_names, listed = detect_labels(src, list(files), lists, Asked(input, layout, pattern, labels, need_palms))
     labelling = corrected(by_names, listed.identities)
 
+    stated = _stated(labelling, listed.identities, select)
+
+    def look(data: bytes) -> tuple[str, float | None, datetime | None]:
+        return hashlib.sha256(data).hexdigest(), peak_of(data), None if labelling.states_captures else taken_at(data)
+
     with warnings.catch_warnings(action="ignore"):  # the reading threads change the filters, and cannot restore them
-        contents = read_files(list(files.values()), _look, progress)
-    sources, peaks = [], {}
+        contents = read_files(list(files.values()), look, progress)
+    sources, peaks, times = [], {}, {}
     for path, content in zip(files, contents, strict=True):
         source = Source(**{**structs.asdict(labelling.identities.get(path, Identity())), "path": path})
         if path in labelling.left_out:
@@ -61,24 +80,49 @@ def survey(
         if isinstance(content, OSError):
             sources.append(source.skipped(f"unreadable: {content.strerror}"))
             continue
-        sha256, peak = content
+        sha256, peak, time = content
         sources.append(source.having(sha256=sha256))
         if source.ok and peak is not None:
             peaks[path] = peak
-    sources = _named_copies(_distinct(_selected(_undisputed(sources), select)))
+        if time:
+            times[path] = time
+    sources = _undisputed(sources)
+    if need_palms:
+        check_disputes(sources)
+    sources = join_by_names(_distinct(_selected(sources, select, first_session)), stated.captures)
 
     white = white_for(list(peaks.values()))
     notes = [*labelling.notes, *listed.notes, *idle_rows(listed.identities, by_names, sources, input == "roi")]
-    return Survey(sources, list(files.values()), labelling.layout, notes + dark_photos(peaks, white), white)
+    if labelling.states_palms and (word := unread_word(labelling.identities)):
+        notes.append(f"{word!r} in the paths is not read as a part or a session, so the default split passes over it")
+    notes += dark_photos(peaks, white)
+    return Survey(sources, list(files.values()), labelling.layout, notes, white, stated, times)
 
 
-def nothing_usable(sources: Sequence[Source]) -> PalmaugError:
+def nothing_usable(sources: Sequence[Source]) -> NoIdentities:
     example = next((source for source in sources if not str(source.reason).startswith(NOT_SELECTED)), sources[0])
-    return PalmaugError(f"none of the {len(sources):,} photos can be used; {example.path}: {example.reason}")
+    return NoIdentities(f"none of the {len(sources):,} photos can be used; {example.path}: {example.reason}")
 
 
-def _look(data: bytes) -> tuple[str, float | None]:
-    return hashlib.sha256(data).hexdigest(), peak_of(data)
+def check_disputes(sources: Sequence[Source]) -> None:
+    """A few pictures under two palms are mistakes to leave out. Many are a folder that is there twice."""
+    disputed = by_reason(sources).get(TWO_PALMS, [])
+    if len(disputed) > max(MAX_LOST_SHARE * (len(disputed) + sum(source.ok for source in sources)), 2):
+        raise NoIdentities(
+            f"{len(disputed):,} of {len(sources):,} photos would be left out ({disputed[0].path}: "
+            f"{disputed[0].reason}); remove one of each two, or skip it in a labels file"
+        )
+
+
+def _stated(labelling: Labelling, rows: Mapping[str, LabelsRow], select: Select) -> Stated:
+    palms = {path for path, row in rows.items() if row.palm or row.new_palm or row.hand}
+    if labelling.states_palms:  # a pattern that names only the person leaves open which hand a photo shows
+        people = "{subject}" in labelling.layout and "{palm}" not in labelling.layout
+        palms |= {path for path, each in labelling.identities.items() if each.hand or not people}
+    captures = (
+        labelling.identities if labelling.states_captures else {path for path, row in rows.items() if row.capture}
+    )
+    return Stated(palms, set(captures), not rows and select == Select() and not labelling.states_palms)
 
 
 def _undisputed(sources: list[Source]) -> list[Source]:
@@ -104,32 +148,19 @@ def _distinct(sources: list[Source]) -> list[Source]:
     return kept
 
 
-def _named_copies(sources: list[Source]) -> list[Source]:
-    """Join the copies that Roboflow made of a photo. It alters their pixels, but keeps the photo's name in theirs."""
-    joined = list(sources)
-    for photos in by_palm(sources).values():
-        first: dict[object, str] = {}
-        names = {stem_of(sources[index].path) for index in photos if is_roboflow_copy(sources[index].path)}
-        for index, source in ((index, sources[index]) for index in photos if names):
-            if (name := stem_of(source.path)) in names:
-                original = first.setdefault((source.session, source.band, name), source.path)
-                joined[index] = source.having(copy_of=None if original == source.path else original)
-    return joined
-
-
 def _same_bytes(source: Source, twin: str, kind: str) -> Source:
     if source.sha256 == EMPTY_SHA256:
         return source.skipped("unreadable: the file is empty")
     return source.skipped(f"{kind}: the same bytes as {twin}")
 
 
-def _selected(sources: list[Source], select: Select) -> list[Source]:
+def _selected(sources: list[Source], select: Select, first_session: str | None) -> list[Source]:
     if select.hand:
         if not any(source.hand for source in sources):
             raise PalmaugError(f"only {select.hand} hands are asked for, but no name tells a hand; pass --labels CSV")
         reason = f"{NOT_SELECTED}: not a {select.hand} hand"
         sources = [source if source.hand == select.hand else source.skipped(reason) for source in sources]
-    palms, kept = by_palm(sources), list(sources)
+    palms, kept = by_palm(sources, first_session), list(sources)
     for rank, palm in enumerate(sorted(palms, key=natural)):
         if select.max_palms and rank >= select.max_palms:
             for index in palms[palm]:

@@ -1,14 +1,13 @@
 """The output folder of a build: what it holds already, and who may write to it."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
 from palmaug.errors import PalmaugError, some
-from palmaug.recipe.recipes import Hand
-from palmaug.sources.source import Identity, Source
+from palmaug.sources.source import Source
 from palmaug.store.manifest import MANIFEST, PLAN, Manifest, Plan, read_plan
 from palmaug.store.resumable import differences, holds_another, left_in, resuming
 from palmaug.system.folders import sweep
@@ -57,7 +56,6 @@ def _settings_differ(old: Plan, new: Plan) -> list[str]:
 
 
 def _photos_differ(old: Plan, new: Plan) -> list[str]:
-    fields = Identity.__struct_fields__
     there, here = ({source.path: source for source in plan.sources} for plan in (old, new))
     both = [(path, there[path], here[path]) for path in here if path in there]
     kinds = {
@@ -67,7 +65,7 @@ def _photos_differ(old: Plan, new: Plan) -> list[str]:
         "photos left out of only one": [
             path for path, one, other in both if (one.shard is None) != (other.shard is None)
         ],
-        "photos with other labels": [path for path, one, other in both if not same_identity(one, other, fields)],
+        "photos with other labels": [path for path, one, other in both if one.as_named() != other.as_named()],
     }
     if any(source.roi_digest for source in new.sources):  # a rebuild, whose outcome is fixed
         kinds["other crops"] = [path for path, one, other in both if _content(one) != _content(other)]
@@ -77,17 +75,6 @@ def _photos_differ(old: Plan, new: Plan) -> list[str]:
 
 def _content(source: Source) -> tuple[object, ...]:
     return source.geometry, source.sample_digest or source.digest
-
-
-def same_identity(recorded: Source, read: Source, fields: Sequence[str]) -> bool:
-    """Whether a set's photo is as its name reads today, allowing for a build having parted its palm by hand."""
-    readings = [read, as_own_palm(read, recorded.seen_hand)] if recorded.seen_hand else [read]
-    return any(all(getattr(recorded, name) == getattr(each, name) for name in fields) for each in readings)
-
-
-def as_own_palm(source: Source, hand: Hand) -> Source:
-    """A photo from a folder that holds both hands of a person, under the palm of its own hand."""
-    return source.having(palm=f"{source.palm}_{hand}", subject=source.subject or source.palm, hand=hand)
 
 
 @contextlib.contextmanager

@@ -66,10 +66,15 @@ def seal(
         if shard["images"].id.get_offset() != pixel_offset():
             raise PalmaugError(f"HDF5 {h5py.version.hdf5_version} lays files out in an unknown way; try another h5py")
         variant = np.tile(np.arange(stored, dtype="<i4"), len(used))
-        record = np.frombuffer(msgspec.json.encode([each.having(copy_of=None) for each in sources]), np.uint8)
+        record = np.frombuffer(msgspec.json.encode([with_findings(each, None) for each in sources]), np.uint8)
         datasets = {"labels": labels, "source": source, "variant": variant, "record": record, **extras}
         for name, values in datasets.items():
             shard.create_dataset(name, data=values, track_times=False)
+
+
+def with_findings(source: Source, planned: Source | None) -> Source:
+    """A shard's record leaves out what is found only after it is sealed. The plan has that."""
+    return source.having(**{name: planned and getattr(planned, name) for name in ("copy_of", "twin_of", "finding")})
 
 
 def recall(path: Path) -> tuple[Shard, list[Source]]:

@@ -18,4 +18,4 @@ def test_the_summary_shows_what_was_read(tmp_path):
     built = describe_set(tmp_path / "set")
     assert "anna/L_1_1.png: palm anna_left, subject anna, hand left, session 1, capture 1" in built
     assert "2 to 3 photos a palm, 3 subjects, 2 sessions" in built
-    assert "1, each one capture with its original; bob/L_1_2.bmp is a copy of bob/L_1_1.png" in built
+    assert "1, each one capture with a photo that is nearly the same; bob/L_1_2.bmp goes with bob/L_1_1.png" in built

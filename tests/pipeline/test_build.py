@@ -144,7 +144,7 @@ def test_refusals_come_before_anything_is_written(src, tmp_path, monkeypatch):
         ((src, out), {"review": src / "page.html"}, "inside the source folder"),
         ((src, out), {"review": tmp_path / "crops/a/1.png"}, "palmaug did not make it"),
         ((src, out), {"hand": "right"}, "no name tells a hand"),
-        ((src, out), {"hand": "both"}, "select.hand"),
+        ((src, out), {"hand": "both"}, "--hand cannot be"),
         ((src, out), {"jobs": 0}, "jobs is 0"),
         ((src, out), {"seed": -1}, "seed"),
         ((src, out, "tongji"), {}, "needs each photo's session"),

@@ -8,9 +8,7 @@ from PIL import Image
 
 import palmaug
 from palmaug.pipeline import shards
-from palmaug.pipeline.second_look import part_hands
 from palmaug.roi import finders
-from palmaug.sources.source import Source
 
 QUICK = {"recipe": "originals", "jobs": 1, "shard_photos": 4}
 
@@ -72,26 +70,9 @@ def test_both_hands_in_one_folder_become_two_palms(src, tmp_path, monkeypatch):
     made = palmaug.build(src, tmp_path / "out", **QUICK)
     assert made.palms == ("palm-001_right", "palm-001_left", "palm-003", "palm-004")
     assert {source.subject for source in made.sources[:16]} == {"palm-001"}
-    assert "held a left and a right hand" in " ".join(made.notes)
+    assert "two palms, such as both hands" in " ".join(made.notes)
     assert stored_labels(tmp_path / "out") == np.repeat(range(4), 8).tolist()
     assert palmaug.build(src, tmp_path / "out", **QUICK) == made
-
-
-@pytest.mark.parametrize(
-    ("hands", "palms", "skipped"),
-    [(["LLLR", "LLLL", "RRRR"], 3, 0), (["LR", "RL", "LL"], 5, 0), (["LLRR?", "LL?"], 3, 1)],
-)
-def test_one_odd_hand_parts_no_palm_unless_most_palms_have_one(hands, palms, skipped):
-    seen = {"L": "left", "R": "right", "?": None}
-    sources = [
-        Source(path=f"{palm}/{k}", palm=str(palm), seen_hand=seen[hand])
-        for palm, own in enumerate(hands)
-        for k, hand in enumerate(own)
-    ]
-    revised, notes = part_hands(sources)
-    assert len({source.palm for source in revised if source.ok}) == palms
-    assert sum(not source.ok for source in revised) == skipped
-    assert notes
 
 
 def test_reuse_searches_only_what_changed_and_keeps_every_other_part(src, tmp_path, monkeypatch):
@@ -104,3 +85,20 @@ def test_reuse_searches_only_what_changed_and_keeps_every_other_part(src, tmp_pa
     assert all(new.sources[k].roi_digest == old.sources[k].roi_digest for k in new.photos)
     palmaug.rebuild(tmp_path / "new", src, tmp_path / "again", jobs=1)
     assert parts(tmp_path / "again") == parts(tmp_path / "new")
+
+
+def test_reuse_keeps_the_earlier_protocol_and_parts_under_any_seed(photos, tmp_path):
+    palmaug.build(photos, tmp_path / "old", protocol="palm", seed=3, **QUICK)
+    new = palmaug.build(photos, tmp_path / "new", reuse=tmp_path / "old", **QUICK)
+    assert new.recipe.split.protocol == "palm"
+    assert parts(tmp_path / "new") == parts(tmp_path / "old")
+    other = palmaug.build(photos, tmp_path / "other", reuse=tmp_path / "old", protocol="photo", **QUICK)
+    assert "drawn anew" in other.notes[0]
+
+
+def test_a_finished_set_refuses_a_labels_file_that_leaves_other_photos_out(photos, tmp_path):
+    (labels := tmp_path / "fix.csv").write_text("path,skip\npalm-001/01.jpg,yes\n")
+    for out, first, then in ((tmp_path / "whole", None, labels), (tmp_path / "less", labels, None)):
+        palmaug.build(photos, out, labels=first, **QUICK)
+        with pytest.raises(palmaug.PalmaugError, match=r"left out of only one: palm-001/01\.jpg"):
+            palmaug.build(photos, out, labels=then, **QUICK)

@@ -101,8 +101,9 @@ def test_the_command_says_which_split_a_twin_leaks_through_and_changes_nothing(c
     (tmp_path / "labels.csv").write_text("\n".join(rows), "utf-8")
     folder = tmp_path / "set"
     palmaug.build(tmp_path / "src", folder, "originals", input="roi", labels=tmp_path / "labels.csv", jobs=1)
-    palmaug.split(folder, "subject", "apart", train=16, test=1, first=True)
-    palmaug.split(folder, "subject", "together", train=15, test=2, first=True)
+    (tmp_path / "list.csv").write_text("path,part\n60.png,train\n61.png,train\n62.png,test\n63.png,test", "utf-8")
+    palmaug.split(folder, name="apart", from_=tmp_path / "list.csv")
+    palmaug.split(folder, "subject", "together", train=15, first=True)
     before = snapshot(tmp_path)
     (finding,) = json.loads(cli("audit", folder, "--json").stdout)["findings"]
     assert (finding["paths"], finding["evidence"]) == (["62.png", "63.png"], ["60.png", "61.png"])

@@ -29,9 +29,15 @@ HANDS = ("left", "right")
         (every("{}/{}/{}_00{}/1.jpg", ("mi", "lg"), ("lamp", "sun"), "LR", THREE), "*/*/{hand}_{subject}/*"),
         (every("{}/2021-0{}-04/{}_1.jpg", PEOPLE, (3, 4), HANDS), "{subject}/{session}/{hand}_*"),
         (every("{}_day{}/{}.jpg", PEOPLE, (1, 2), THREE), "{palm}_{session}/*"),
-        (every("{}_{}/{}.jpg", PEOPLE, (1, 2), THREE), "{palm}_{session}/*"),
+        (every("{}/day{}_{}.jpg", PEOPLE, (1, 2), THREE), "{palm}/{session}_*"),
+        (every("{}/s{}_{}.jpg", PEOPLE, (1, 2), THREE), "{palm}/{session}_*"),
+        (every("{}/IMG_{}_{}.jpg", PEOPLE, THREE, ("before", "after")), "{palm}/*_{session}"),
+        (every("{}_{}/{}.jpg", PEOPLE, ("train", "test"), THREE), "{palm}_{part}/*"),
+        (every("{}/{}.jpg", ("anna_train", "bob_train", "carl_test"), THREE), "{palm}_{part}/*"),
+        (every("palm{}/{}/{}.jpg", ("train", "test"), PEOPLE, THREE), "*{part}*/{palm}/*"),
+        (every("{}_{}.jpg", ("anna/train", "bob/train", "carl/test"), THREE), "{palm}/{part}_*"),
+        (every("{}00{}_{}.jpg", ("", "r_"), THREE, THREE), "{palm}_{capture}"),
         (every("day{}/{}_{}.jpg", (1, 2), PEOPLE, THREE), "{session}/{palm}_*"),
-        (every("{}/{}_{}.jpg", ("lab", "home"), PEOPLE, THREE), "*/{palm}_*"),
         (every("{}_{}_{}.jpg", PEOPLE, "LR", THREE), "{subject}_{hand}_*"),
         (every("{}/000{}_m_l_0{}.jpg", (2023, 2024), THREE, THREE), "{session}/{subject}_*_{hand}_*"),
         (every("{}/{}/00{}_1.jpg", ("north", "south"), HANDS, THREE), "*/{hand}/{subject}_*"),
@@ -57,7 +63,13 @@ def test_where_readings_remain_each_is_offered_and_gives_what_it_promises(paths,
         (every("{}/IMG_{}.jpg", PEOPLE, (1001, 1002)) + every("{}/DSC_{}.jpg", PEOPLE, (1, 2)), PEOPLE),
         (every("{}/IMG_2021030{}_10150{}.jpg", PEOPLE, range(1, 6), THREE), PEOPLE),
         (every("{}/IMG_00{}{}.jpg", PEOPLE, range(5), ("", " (1)", " (2)")), PEOPLE),
-        ([f"{name}/{name}_s{session}_{n}.jpg" for name in PEOPLE for session in THREE for n in THREE], PEOPLE),
+        (every("{}/s{}.jpg", PEOPLE, THREE), PEOPLE),
+        (every("s{}/{}.jpg", THREE, THREE), every("s{}", THREE)),
+        (every("{}/1.jpg", ("Valentina", "Celeste", "Dev Patel")), ("Valentina", "Celeste", "Dev Patel")),
+        (
+            every("00{0}/000{0}_000{1}.jpg", THREE, THREE) + every("r00{0}/r000{0}_000{1}.jpg", (1, 2), THREE),
+            ("001", "002", "003", "r001_right", "r002_right"),
+        ),
         (every("{}/session{}/0000{}.jpg", PEOPLE, (1, 2), THREE), PEOPLE),
         (every("{}/{}/{}.jpg", ("train", "test", "session2"), PEOPLE, THREE), PEOPLE),
         (every("{}/images/{}.jpg", PEOPLE, THREE), PEOPLE),
@@ -82,7 +94,10 @@ def test_a_letter_of_a_name_is_no_hand(name, tmp_path):
 
 
 def test_strays_among_named_hands_are_reported(tmp_path):
-    found = look(tmp_path, [*every("bob/{}_1.jpg", HANDS), "bob/consent.png", "anna_left/1.jpg", "anna_left/right.jpg"])
+    found = look(
+        tmp_path,
+        [*every("bob/{}_{}.jpg", HANDS, range(9)), "bob/consent.png", "anna_left/1.jpg", "anna_left/right.jpg"],
+    )
     assert distinct(found, "palm") == {"bob_left", "bob_right", "anna_left"}
     assert [source.path for source in found.sources if not source.ok] == ["anna_left/right.jpg", "bob/consent.png"]
 
@@ -119,6 +134,45 @@ def test_the_users_own_parts(tmp_path):
     found = look(tmp_path, [*every("{}/anna/1.jpg", ("Train", "valid", "test")), "Train/bob/1.jpg"])
     assert list(column(found, "part").values()) == ["train", "train", "test", "val"]
     assert len({source.capture for source in found.sources if source.palm == "anna"}) == 3
+
+
+@pytest.mark.parametrize(
+    "folders",
+    [
+        ("palm_train", "palm_test"),
+        ("ROI_train", "ROI_test"),
+        ("train_128", "test_128"),
+        ("train1", "test1"),
+        ("train2017", "test2017"),
+        ("train", "test", "test2"),
+        ("palmTrain", "palmTest"),
+    ],
+)
+@pytest.mark.parametrize("names", ["{}/{}.jpg", "{}_m_l_0{}.jpg"])
+def test_a_part_is_read_from_any_word_of_a_folder(folders, names, tmp_path):
+    found = look(tmp_path, every("{}/" + names, folders, ("0001", "0002"), THREE))
+    assert len(distinct(found, "palm")) == 2
+    assert all(each.ok and each.part in each.path.lower() for each in found.sources)
+
+
+def test_many_photos_are_left_out_for_their_names_only_at_the_users_wish(tmp_path):
+    paths = [*every("000{}_m_l_0{}.jpg", THREE, THREE), "logo.png", "cover.png"]
+    with pytest.raises(PalmaugError, match=r"(?s)2 of 11 photos would be left out.*--layout casia.*palmaug roi"):
+        look(tmp_path, paths)
+    assert sum(each.ok for each in look(tmp_path, layout="casia").sources) == 9
+    assert sum(each.ok for each in look(tmp_path, labels="path,skip\nlogo.png,yes").sources) == 9
+
+
+@pytest.mark.parametrize(("name", "pattern"), [("Roi", "{palm}/*"), ("Roi Cohen", None), ("Roi Cohen", "{subject}/*")])
+@pytest.mark.parametrize("input", [None, "raw", "roi"])
+def test_a_person_called_roi_is_no_kind_of_picture(name, pattern, input, tmp_path):
+    found = look(tmp_path, every("{}/{}.jpg", (*PEOPLE, name), THREE), input, pattern=pattern)
+    assert distinct(found, "palm") == {*PEOPLE, name}
+
+
+def test_a_device_numbers_its_own_shots(tmp_path):
+    found = look(tmp_path, every("{}/anna/1.jpg", ("iPhone", "LG")), pattern="{device}/{palm}/{capture}")
+    assert (distinct(found, "device"), len(distinct(found, "capture"))) == ({"iphone", "lg"}, 2)
 
 
 @pytest.mark.parametrize(("beside", "part"), [("probe", "train"), ("train", "test")])

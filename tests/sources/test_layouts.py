@@ -184,7 +184,7 @@ def test_raw_and_cropped_side_by_side(raw, cropped, tmp_path):
 
 
 def test_a_stray_picture_is_reported(tmp_path):
-    found = look(tmp_path, [*CASES["casia"], "logo.png"])
+    found = look(tmp_path, [*CASES["casia"], "logo.png"], layout="casia")
     assert found.sources[-1].reason == "no palm: its name does not fit the casia layout"
 
 

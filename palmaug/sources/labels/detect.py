@@ -11,21 +11,20 @@ from pathlib import Path
 
 from palmaug.errors import PalmaugError, unknown
 from palmaug.recipe.recipes import Input
-from palmaug.sources.labels.folders import FOLDERS, NEARLY_ALL, by_folder
-from palmaug.sources.labels.identity import Labelling, NoIdentities
+from palmaug.sources.labels.folders import FOLDERS, by_folder
+from palmaug.sources.labels.identity import MAX_LOST_SHARE, Labelling, NoIdentities, unread_word
 from palmaug.sources.labels.labels_file import Labels, by_labels, corrected, read_labels
-from palmaug.sources.labels.layouts import LAYOUTS, other_kind
-from palmaug.sources.labels.offers import offer, offers
-from palmaug.sources.labels.patterns import Fit, by_layout, by_pattern, folder_wins, merges, passed_over, unaccounted
+from palmaug.sources.labels.layouts import CROPPED, LAYOUTS, by_named_layout, layouts_fitting, other_kind
+from palmaug.sources.labels.offers import Undecided, offers_for
+from palmaug.sources.labels.patterns import by_layout, by_pattern, folder_wins, merges, unaccounted
 from palmaug.sources.labels.side_files import EXPORT, ROIS, by_side_files
+from palmaug.sources.labels.vocabulary import spelling, without
 from palmaug.sources.photos.decode import RAW
 from palmaug.sources.photos.scan import CAMERA_RAW
 from palmaug.sources.source import NOT_SELECTED, Identity
 
 HAND_INFO, HAND_INFO_PHOTO = "HandInfo.csv", re.compile(r"(?:^|/)Hand_[0-9]{7}\.\w+$")  # of 11k Hands
 LISTS = (ROIS, EXPORT, HAND_INFO)
-
-SAMPLE_PATHS = 200  # every layout is tried on about this many, and on all only if it fits one of them
 
 
 @dataclass(frozen=True)
@@ -52,31 +51,50 @@ def detect_labels(src: Path, paths: Sequence[str], lists: Mapping[str, Path], as
     if listed.has_palms:
         return _without_raw(by_labels(listed.identities, paths), paths), listed
     side_files = {} if given else {path: file for path, file in lists.items() if file.name != HAND_INFO}
-    return _without_raw(by_side_files(side_files, paths) or _by_names(src, paths, listed, asked), paths), listed
+    by_lists = by_side_files(side_files, paths)
+    if by_lists and by_lists.loses_many and asked.need_palms:
+        raise Undecided(_losses(by_lists), offers_for(paths, src.resolve().name))
+    return _without_raw(by_lists or _by_names(src, paths, listed, asked), paths), listed
 
 
 def _by_names(src: Path, paths: Sequence[str], listed: Labels, asked: Asked) -> Labelling:
-    others = other_kind(paths, asked.input)
+    others = other_kind(paths, asked.input, _named_as_crops(paths, src, asked))
     kind = f"{NOT_SELECTED}: {'a raw photo' if asked.input == 'roi' else 'cropped already'}"
     paths = [path for path in paths if path not in others]
     try:
         labelling = _without_doubt(src, paths, listed, asked)
-    except NoIdentities as doubt:
+    except Undecided as stop:
         if asked.need_palms:
-            hint = f"\nFor 11k Hands, pass --labels {HAND_INFO}." if HAND_INFO_PHOTO.search(paths[0]) else ""
-            raise NoIdentities(f"{doubt}{hint}") from None
-        note = f"the crops have no palms, since {str(doubt).partition(';')[0]}"
+            raise
+        note = f"the crops have no palms, since {stop.doubt}"
         labelling = Labelling("none", dict.fromkeys(paths, Identity()), notes=[note])
     return replace(labelling, left_out=labelling.left_out | dict.fromkeys(others, kind))
 
 
+def _named_as_crops(paths: Sequence[str], src: Path, asked: Asked) -> set[str]:
+    """The photos of someone who is called Roi. `anna_roi` beside `anna` is nobody."""
+    if len({bool(CROPPED.search(path)) for path in paths}) < 2:
+        return set()
+    try:
+        pattern, top = asked.pattern, src.resolve().name
+        labelling = by_pattern(pattern, paths, top) if pattern else by_folder(paths, insist=True)
+    except PalmaugError:
+        return set()
+    people = {path: (each.subject or str(each.palm)).rpartition("/")[2] for path, each in labelling.identities.items()}
+    named = {who: spelling(without(CROPPED, who)) for who in set(people.values()) if CROPPED.search(who)}
+    others = {spelling(who) for who in set(people.values()) - named.keys()}
+    if 2 * sum(who in named for who in people.values()) >= len(people) and not pattern:
+        return set()  # so many photos are one kind's
+    return {path for path, who in people.items() if who in named and named[who] not in others}
+
+
 def _without_doubt(src: Path, paths: Sequence[str], listed: Labels, asked: Asked) -> Labelling:
-    """The names' labelling. Where they leave doubt, the labels file may settle it, or skip the photos that cause it."""
+    """The names' labelling. Where they leave doubt, the labels file may settle it, or take care of their cause."""
     rows, top = listed.identities, src.resolve().name
     try:
         return read_names(paths, top, asked.layout, asked.pattern)
     except NoIdentities:
-        kept = [path for path in paths if path not in rows or not rows[path].skip]
+        kept = [path for path in paths if path not in rows or not (rows[path].skip or rows[path].new_palm)]
         if 2 * len((labelling := by_labels(rows, paths)).identities) > len(kept):  # by subject and hand
             return labelling
         if 0 < len(kept) < len(paths):
@@ -101,30 +119,33 @@ def read_names(paths: Sequence[str], top: str, layout: str | None, pattern: str 
     if pattern is not None:
         return by_pattern(pattern, paths, top)
     if layout in LAYOUTS:
-        return _by_named_layout(layout, paths, top)
+        return by_named_layout(layout, paths, top)
     if layout not in (None, FOLDERS):
         raise unknown("layout", layout, [*LAYOUTS, FOLDERS])
-    sample = paths[:: len(paths) // SAMPLE_PATHS + 1]
-    known = {name: each.fits(paths, top) for name, each in LAYOUTS.items() if not layout and each.fits(sample, top)}
     try:
-        return by_folder(paths, insist=True) if layout else _only_labelling(paths, known)
+        labelling = by_folder(paths, insist=True) if layout else _only_labelling(paths, top)
+        if labelling.loses_many:
+            raise NoIdentities(_losses(labelling))
+        if not layout and (word := unread_word(labelling.identities)):
+            raise NoIdentities(f"{word!r} in the paths may tell a part or a session, which no picture can show")
     except NoIdentities as doubt:
-        raise NoIdentities(_with_offers(str(doubt), paths, top, known)) from None
+        hint = f" (for 11k Hands, pass --labels {HAND_INFO})" if HAND_INFO_PHOTO.search(paths[0]) else ""
+        raise Undecided(f"{doubt}{hint}", offers_for(paths, top)) from None
+    return labelling
 
 
-def _by_named_layout(name: str, paths: Sequence[str], top: str) -> Labelling:
-    if not (fits := LAYOUTS[name].fits(paths, top)):
-        raise PalmaugError(
-            f"the {name} layout expects paths that end as {LAYOUTS[name].example} does, but the source holds "
-            f"{paths[len(paths) // 2]} and its like; leave --layout out to see what fits, or pass --pattern"
-        )
-    fits, notes = folder_wins(fits)
-    return replace(by_layout(name, fits, paths), notes=notes + passed_over(fits))
+def _losses(labelling: Labelling) -> str:
+    lost = labelling.unnamed
+    return (
+        f"{len(lost):,} of {len(labelling.identities) + len(lost):,} photos would be left out for their names "
+        f"({lost[0]}: {labelling.left_out[lost[0]].partition(';')[0]})"
+    )
 
 
-def _only_labelling(paths: Sequence[str], known: dict[str, dict[str, Fit]]) -> Labelling:
+def _only_labelling(paths: Sequence[str], top: str) -> Labelling:
+    known = {name: LAYOUTS[name].fits(paths, top) for name in layouts_fitting(paths, top)}
     # A few photos in any folder may be named like a database's, and plain numbers say little unless most have them.
-    least = {name: (0.5 if LAYOUTS[name].plain else 1 - NEARLY_ALL) * len(paths) for name in known}
+    least = {name: (0.5 if LAYOUTS[name].plain else MAX_LOST_SHARE) * len(paths) for name in known}
     likely = sorted((name for name in known if len(known[name]) > least[name]), key=lambda name: LAYOUTS[name].plain)
     if not likely:
         return by_folder(paths, insist=False)
@@ -132,23 +153,16 @@ def _only_labelling(paths: Sequence[str], known: dict[str, dict[str, Fit]]) -> L
     if 2 * len(fits) <= len(paths) or any(known[other].keys() - fits.keys() for other in likely[1:]):
         counts = ", ".join(f"{len(known[each]):,} as in {each}" for each in likely)
         raise NoIdentities(f"of {len(paths):,} photos, some are named {counts}")
-    labelling = replace(by_layout(name, fits, paths), notes=notes)
-    if not (varying := unaccounted(fits, LAYOUTS[name].plain)):
-        return labelling
-    if LAYOUTS[name].plain:
+    plain = LAYOUTS[name].plain
+    labelling, varying = (
+        replace(by_layout(name, fits, paths), notes=notes, states_palms=not plain),
+        unaccounted(fits, plain),
+    )
+    if plain and (varying or labelling.loses_many):
         with contextlib.suppress(NoIdentities):
             folders = by_folder(paths, insist=False)
-            if len(fits) < NEARLY_ALL * len(paths) or not merges(folders, labelling):
+            if labelling.loses_many or not merges(folders, labelling):
                 return folders
-    raise NoIdentities(f"the photos are named as in the {name} layout, which does not account for {varying}")
-
-
-def _with_offers(doubt: str, paths: Sequence[str], top: str, known: dict[str, dict[str, Fit]]) -> str:
-    lines = offers(paths, top)
-    lines += [offer(f"--layout {name}", _by_named_layout(name, paths, top)) for name in known]
-    with contextlib.suppress(PalmaugError):
-        lines.append(offer(f"--layout {FOLDERS}", by_folder(paths, insist=True)))
-    otherwise = "describe the names with --pattern, put each palm in its own folder, or pass --labels CSV"
-    if not lines:
-        return f"{doubt}; {otherwise}"
-    return "\n".join([f"{doubt}; pass the option that is right:", *lines, f"If none is, {otherwise}."])
+    if varying:
+        raise NoIdentities(f"the photos are named as in the {name} layout, which does not account for {varying}")
+    return labelling

@@ -1,13 +1,11 @@
 """The layout of one folder a palm, and what the files' names add to it."""
 
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from palmaug.errors import some
 from palmaug.recipe.recipes import Hand
-from palmaug.sources.labels.identity import Labelling, NoIdentities, first_clash, grouped, identity_of, one_name_or_two
+from palmaug.sources.labels.identity import Labelling, NoIdentities, first_clash, identity_of, one_name_or_two
 from palmaug.sources.labels.vocabulary import (
     BAND_WORD,
     FILLER,
@@ -20,6 +18,7 @@ from palmaug.sources.labels.vocabulary import (
     folders_of,
     hand_in,
     held_out_gallery,
+    part_in,
     spelling,
     stem_of,
     told_by,
@@ -29,11 +28,6 @@ from palmaug.sources.source import Identity
 
 FOLDERS = "folders"
 LOOSE = "no palm: it lies in no palm's folder"
-NUMBERED = re.compile(r"(.+)[ _-]([a-zA-Z]?[0-9]+)")
-
-NEARLY_ALL = 0.9
-COUNTED = re.compile(r"(.*[^0-9])[0-9]+\)?")  # a head, and a number that counts the photos
-CAMERA_WORD = re.compile(r"img|dsc[fn]?|pxl|image|photo|pic|scan|whatsapp|s[0-9]|20[0-9]{2}|[0-9]{6,}.*")
 
 
 class Home(NamedTuple):
@@ -41,6 +35,7 @@ class Home(NamedTuple):
 
     told: dict[str, str]  # the hand, part, session and band, where folders are named by known words
     names: Folders  # the other folders
+    batch: str = ""  # those that tell a part and more, as `test2` does; each numbers its own photos
 
     @property
     def palm_names(self) -> Folders:
@@ -56,15 +51,12 @@ def by_folder(paths: Sequence[str], insist: bool) -> Labelling:
     for path, each in _unwrapped(folders).items():
         stems[each][path] = stem_of(path)
     homes = _homes(stems, insist)
-    notes = []
     if not insist:
         _check_levels(homes)
-        _check_numbered(sorted({"/".join(home.palm_names) for home in homes.values()}))
-        notes = check_heads([list(stems[each].values()) for each in homes])
 
     # An L or R counts as a hand where that is the custom of the set; in `Anna L` beside `Bob K` it is an initial.
-    in_folders = mostly_hands([home.palm_names[-1] for home in homes.values() if "hand" not in home.told])
-    in_files = mostly_hands([stem for own in stems.values() for stem in own.values()])
+    in_folders = _mostly_hands([home.palm_names[-1] for home in homes.values() if "hand" not in home.told])
+    in_files = _mostly_hands([stem for own in stems.values() for stem in own.values()])
     identities: dict[str, Identity] = {}
     for each, home in homes.items():
         identities |= _read(home, stems[each], in_folders, in_files)
@@ -74,7 +66,7 @@ def by_folder(paths: Sequence[str], insist: bool) -> Labelling:
     if clash := first_clash(hands):
         raise one_name_or_two(*clash[1:])  # as `anna-left` and `left_anna`
     left_out = {path: doubts.get(path, LOOSE) for path in paths if path not in identities}
-    return Labelling(FOLDERS, identities, left_out, notes)
+    return Labelling(FOLDERS, identities, left_out, states_palms=insist)
 
 
 def _homes(stems: Mapping[Folders, Mapping[str, str]], insist: bool) -> dict[Folders, Home]:
@@ -100,10 +92,13 @@ def _unwrapped(folders: dict[str, Folders]) -> dict[str, Folders]:
 
 
 def _home(folders: Folders, galleries: set[str]) -> Home:
-    known = ["test" if name in galleries else name for name in folders if field_of(name)]
-    home = Home(told_by(known), tuple(name for name in folders if not field_of(name)))
+    unknown = [name for name in folders if not field_of(name)]
+    innermost = next((name for name in reversed(unknown) if not FILLER.fullmatch(name)), None)
+    batches = [name for name in unknown if part_in(name) and name != innermost]
+    names = tuple(name for name in unknown if name not in batches)
+    home = Home(told_by([name for name in folders if name not in names], galleries), names, "/".join(batches))
     if not home.palm_names and "band" in home.told:  # then Green is a person
-        return Home(home.told, (*home.names, home.told.pop("band")))
+        return home._replace(names=(*names, home.told.pop("band")))
     return home
 
 
@@ -125,17 +120,8 @@ def _check_levels(homes: Mapping[Folders, Home]) -> None:
                 raise NoIdentities(f"the folders {'/'.join(first)}/ and {'/'.join(each)}/ may hold one palm or two")
 
 
-def _check_numbered(names: Sequence[str]) -> None:
-    """`anna_1`, `anna_2`, `bob_1` and `bob_2` may count visits or palms; `m_1` to `f_40` can only count palms."""
-    matches = [match for name in names if (match := NUMBERED.fullmatch(name)) and not hand_in(name)]
-    repeated = [head for head, own in grouped((match[1], match[2]) for match in matches).items() if len(own) > 1]
-    if 2 * len(matches) > len(names) and len(repeated) >= max(2, len({match[2] for match in matches})):
-        one, other, *_ = (match[0] for match in matches if match[1] == repeated[0])
-        raise NoIdentities(f"the folders {one}/ and {other}/ may hold one palm or two")
-
-
 def _read(home: Home, stems: Mapping[str, str], in_folders: bool, in_files: bool) -> dict[str, Identity]:
-    name, hands = "/".join(home.palm_names), hands_told(stems, in_files)
+    name, hands = "/".join(home.palm_names), _hands_told(stems, in_files)
     both = {"left", "right"} <= set(hands.values())
     session = told_by(folders_of(min(stems))).get("session")  # also from a folder that wraps them all
     fields = home.told | ({"session": session} if session else {})
@@ -144,7 +130,9 @@ def _read(home: Home, stems: Mapping[str, str], in_folders: bool, in_files: bool
     elif hand := hand_in(home.palm_names[-1], initials=in_folders and not both):  # such as 001_left
         fields |= {"palm": name, "subject": without(HAND_WORD, name), "hand": hand}
     identities = {}
-    for path, own in fields_told(stems).items():
+    for path, own in _fields_told(stems).items():
+        if home.batch:
+            own["capture"] = f"{home.batch}/{own['capture']}"
         if "hand" not in fields:
             own |= {"subject": name, "hand": hand} if (hand := hands.get(path)) else {"palm": name}
         identities[path] = identity_of(own | fields)
@@ -163,20 +151,20 @@ def _hands_in_doubt(identities: Mapping[str, Identity], in_files: bool) -> dict[
     return doubts
 
 
-def mostly_hands(names: Sequence[str]) -> bool:
+def _mostly_hands(names: Sequence[str]) -> bool:
     return 2 * sum(bool(hand_in(name)) for name in names) > len(names)
 
 
-def hands_told(stems: Mapping[str, str], customary: bool) -> dict[str, Hand | None]:
+def _hands_told(stems: Mapping[str, str], customary: bool) -> dict[str, Hand | None]:
     """The hand in each name of one folder; nothing, if it is not the names that tell the hands there."""
     hands = {path: hand_in(stem) for path, stem in stems.items()}
     if not any(hands.values()):
         return {}
     spelt_out = {hand_in(stem, initials=False) for stem in stems.values()}
-    return hands if customary or mostly_hands(list(stems.values())) or {"left", "right"} <= spelt_out else {}
+    return hands if customary or _mostly_hands(list(stems.values())) or {"left", "right"} <= spelt_out else {}
 
 
-def fields_told(stems: Mapping[str, str]) -> dict[str, dict[str, str]]:
+def _fields_told(stems: Mapping[str, str]) -> dict[str, dict[str, str]]:
     """The capture that each name in one folder tells, with the session, band and part where known words give them."""
     fields = {path: {"capture": stem} for path, stem in stems.items()}  # so a.jpg and a.png are never parted
     for field, word, least in (("session", SESSION_WORD, 1), ("band", BAND_WORD, 2), ("part", PART_WORD, 2)):
@@ -188,40 +176,3 @@ def fields_told(stems: Mapping[str, str]) -> dict[str, dict[str, str]]:
         if "band" in own:
             own["capture"] = without(BAND_WORD, stems[path]) or "1"
     return fields
-
-
-def check_heads(folders: Sequence[Sequence[str]]) -> list[str]:
-    """Stop where names such as `anna_1` and `bob_1` in each folder are likelier to tell the palms than the folders are.
-
-    That is so if the names fall into more series than there are folders. Fewer series of words give a note.
-    """
-    folders = [_without_copies(set(stems)) for stems in folders]
-    heads = [[match[1] for stem in stems if (match := COUNTED.fullmatch(stem))] for stems in folders]
-    if sum(map(len, heads)) < NEARLY_ALL * sum(map(len, folders)):
-        return []
-    divided = [series for own in heads if len(series := _series(own)) > 1]
-    names = sorted(set().union(*divided))
-    if 2 * len(divided) <= len(folders):
-        return []
-    if len(names) > len(folders):
-        raise NoIdentities(f"the folders may tell the palms, or the words in the files' names ({some(names, 3)})")
-    return [f"each folder is taken as one palm whatever the files' names say ({some(names, 3)}); else pass --pattern"]
-
-
-def _without_copies(stems: set[str]) -> list[str]:
-    """Without the names that only add to another one, as `a (1)` and `a_small` do to `a`."""
-    return [stem for stem in stems if not any(stem[: cut.start()] in stems for cut in re.finditer(r"[ _(-]", stem))]
-
-
-def _series(heads: Sequence[str]) -> set[str]:
-    """The words that part one folder's names into series, less those that are known to name nobody."""
-    words = {head: _unknown_words(head) for head in set(heads)}
-    constant = set.intersection(*map(set, words.values())) if words else set()
-    sizes = Counter(" ".join(word for word in words[head] if word not in constant) for head in heads)
-    return {name for name, size in sizes.items() if name and size > 1}
-
-
-def _unknown_words(head: str) -> list[str]:
-    for known in (HAND_WORD, BAND_WORD, PART_WORD, OCCASION_WORD):
-        head = known.sub(" ", head)
-    return [word for word in re.findall(r"\w+", spelling(head)) if not CAMERA_WORD.fullmatch(word)]

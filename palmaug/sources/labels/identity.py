@@ -1,23 +1,40 @@
 """A labelling, which says whose palm each photo shows, and the checks that every labelling must pass."""
 
+import re
 import unicodedata
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 from msgspec import structs
 
 from palmaug.errors import PalmaugError
-from palmaug.sources.labels.vocabulary import SESSION_WORD, hand_of, part_of, spelling
+from palmaug.sources.labels.vocabulary import (
+    ROUND_WORD,
+    SESSION_WORD,
+    VISIT_WORD,
+    folders_of,
+    hand_of,
+    part_in,
+    part_of,
+    shared_depth,
+    spelling,
+    stem_of,
+)
 from palmaug.sources.source import Identity, number
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V", bound=Hashable)
 
 
+TRAIN_VAL_TEST = re.compile("train|val|test", re.IGNORECASE)
+MAX_LOST_SHARE = 0.1  # of the photos, that may be left out for their names unless the user asks for it
+NO_PALM = "no palm"  # a kind of reason for a skip
+
+
 class NoIdentities(PalmaugError):
-    """The names do not tell the palms beyond doubt, and palmaug never guesses."""
+    """The photos cannot be given palms beyond doubt, and palmaug never guesses."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,17 @@ class Labelling:
     identities: dict[str, Identity]  # by path
     left_out: dict[str, str] = field(default_factory=dict)  # the reason, by path
     notes: list[str] = field(default_factory=list)
+    states_palms: bool = False  # the user or a database's own names say who is who, and no picture overrules that
+    states_captures: bool = False  # likewise, which photos are separate shots
+
+    @property
+    def unnamed(self) -> list[str]:
+        """The photos that are left out because their names tell no palm."""
+        return [path for path, reason in self.left_out.items() if reason.startswith(NO_PALM)]
+
+    @property
+    def loses_many(self) -> bool:
+        return len(self.unnamed) > MAX_LOST_SHARE * (len(self.identities) + len(self.unnamed))
 
 
 def identity_of(fields: Mapping[str, str]) -> Identity:
@@ -39,6 +67,7 @@ def identity_of(fields: Mapping[str, str]) -> Identity:
         session=session and number(match[1] if (match := SESSION_WORD.fullmatch(session)) else session.lower()),
         capture=fields.get("capture"),
         band=band and band.lower(),
+        device=fields.get("device", "").lower() or None,
         part=part_of(fields.get("part", "")),
     )
 
@@ -55,6 +84,35 @@ def first_clash(pairs: Iterable[tuple[K, V]]) -> tuple[K, V, V] | None:
     """A key that stands with two different values, and these."""
     seen: dict[K, V] = {}
     return next(((key, seen[key], value) for key, value in pairs if seen.setdefault(key, value) != value), None)
+
+
+def unread_word(identities: Mapping[str, Identity]) -> str | None:
+    """A name that holds a word for a part or a session which the labelling passes over. No picture can show these."""
+    wrappers = shared_depth(map(folders_of, identities))
+    names = {path: (*folders_of(path)[wrappers:], stem_of(path)) for path in identities}
+    return _unread_part(names, identities) or _unread_session(names, identities)
+
+
+def _unread_part(names: Mapping[str, Sequence[str]], identities: Mapping[str, Identity]) -> str | None:
+    parts = {name: part_in(name) for name in set().union(*names.values()) if TRAIN_VAL_TEST.search(name)}
+    told = {path: [name for name in own if parts.get(name)] for path, own in names.items()}
+    if len({tuple(parts[name] for name in own) for own in told.values()}) < 2:
+        return None
+    unread = [own[-1] for path, own in told.items() if own and identities[path].part not in map(parts.get, own)]
+    return unread[0] if len(unread) > 1 else None  # a lone `test.jpg` means something else
+
+
+def _unread_session(names: Mapping[str, Sequence[str]], identities: Mapping[str, Identity]) -> str | None:
+    """One that varies among a palm's photos. `s1.jpg` to `s8.jpg` are samples, so such a word must stand twice."""
+    visits = defaultdict(list)
+    for path, each in identities.items():
+        visits[each.palm, each.session, each.device].append("/".join(names[path]))
+    for paths in visits.values():
+        for word, least in ((VISIT_WORD, 1), (ROUND_WORD, 2)):
+            counts = Counter(" ".join(word.findall(path)).lower() for path in paths)
+            if len(counts) > 1 and (found := [text for text, count in counts.items() if text and count >= least]):
+                return found[0]
+    return None
 
 
 def check_spellings(identities: Mapping[str, Identity]) -> None:

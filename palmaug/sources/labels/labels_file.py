@@ -138,7 +138,7 @@ def _value(name: str, text: str) -> object:
             return part_of(text) or _refuse(name, text, "train, val or test")
         case "session" | "capture":
             return number(text.lower())
-        case "band":
+        case "band" | "device":
             return text.lower()
         case "valleys":
             return _valleys(text) or _refuse(name, text, "two points in pixels, as x1 y1 x2 y2")
@@ -187,9 +187,8 @@ def by_labels(rows: Mapping[str, LabelsRow], paths: Sequence[str]) -> Labelling:
         for path, row in rows.items()
         if row.palm or (row.subject and row.hand)
     }
-    return Labelling(
-        LABELS, identities, {path: f"{UNLISTED}: add a row for it" for path in paths if path not in identities}
-    )
+    unlisted = {path: f"{UNLISTED}: add a row for it" for path in paths if path not in identities}
+    return Labelling(LABELS, identities, unlisted, states_palms=True)
 
 
 def corrected(labelling: Labelling, rows: Mapping[str, LabelsRow]) -> Labelling:

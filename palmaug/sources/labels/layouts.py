@@ -1,14 +1,17 @@
 """The names that the public databases use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from dataclasses import replace
 
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Input
-from palmaug.sources.labels.patterns import LEFT_OUT, Fields, Layout
+from palmaug.sources.labels.identity import Labelling
+from palmaug.sources.labels.patterns import LEFT_OUT, Fields, Layout, by_layout, folder_wins, passed_over
 from palmaug.sources.source import NOT_SELECTED
 
 CROPPED = re.compile(r"(?<![a-z])(segmented|rois?|crops?|cropped)(?![a-z])", re.IGNORECASE)
+SAMPLE_PATHS = 200  # every layout is tried on about this many, and on all only if it fits one of them
 TONGJI_PHOTOS_A_PALM, CASIA_MS_CAPTURES_A_SESSION = 10, 3
 PUT_NAME = "<kind:[pw]>_o<subject:#+>_<hand:[lr]>_s<session:#>_nr<capture:#+>"
 
@@ -33,12 +36,12 @@ def _polyu(fields: Fields) -> Fields:
 
 
 def _mpd(fields: Fields) -> Fields:
-    return {**fields, "capture": fields["phone"].lower() + fields["capture"]}
+    return {**fields, "capture": fields["device"].lower() + fields["capture"]}
 
 
 def _xjtu(fields: Fields) -> Fields:
-    palm, capture = f"{fields['hand']}_{fields['subject']}", f"{fields['setting']}/{fields['capture']}"
-    return {**fields, "palm": palm, "capture": capture}
+    capture = f"{fields['device']}/{fields['light']}/{fields['capture']}"
+    return {**fields, "palm": f"{fields['hand']}_{fields['subject']}", "capture": capture}
 
 
 def _put(fields: Fields) -> Fields:
@@ -61,11 +64,11 @@ LAYOUTS = {
     "polyu-ms": _layout("NIR/0001/1_01.jpg", "<palm:#{4}>/<session:[1-9]>_<capture:##>", plain=True),
     "polyu-ms-roi": _layout("Multispectral_G/001/1_01_s.bmp", "<palm:#{3,4}>/<session:[12]>_<capture:##>_s"),
     "mpd": _layout(
-        "001_1_h_l_04.jpg", "<subject:###>_<session:#>_<phone:[a-z]>_<hand:[lr]>_<capture:#+>(?:_roi)?", amend=_mpd
+        "001_1_h_l_04.jpg", "<subject:###>_<session:#>_<device:[a-z]>_<hand:[lr]>_<capture:#+>(?:_roi)?", amend=_mpd
     ),
     "xjtu": _layout(
         "iPhone/Flash/L_001/1.jpg",
-        "<setting:[^/]+/(?:flash|nature|natural)>/<hand:[lr]>_<subject:###>/<capture:[^/]+>",
+        "<device:[^/]+>/<light:flash|nature|natural>/<hand:[lr]>_<subject:###>/<capture:[^/]+>",
         amend=_xjtu,
     ),
     "bmpd": _layout(
@@ -86,9 +89,28 @@ LAYOUTS = {
 }
 
 
-def other_kind(paths: Sequence[str], input: Input | None) -> set[str]:
-    """Where a download holds both raw and cropped images: those of the kind that was not asked for."""
-    cropped = {path for path in paths if CROPPED.search(path)}
+def by_named_layout(name: str, paths: Sequence[str], top: str) -> Labelling:
+    if not (fits := LAYOUTS[name].fits(paths, top)):
+        raise PalmaugError(
+            f"the {name} layout expects paths that end as {LAYOUTS[name].example} does, but the source holds "
+            f"{paths[len(paths) // 2]} and its like; leave --layout out to see what fits, or pass --pattern"
+        )
+    fits, notes = folder_wins(fits)
+    return replace(by_layout(name, fits, paths), notes=notes + passed_over(fits), states_palms=True)
+
+
+def layouts_fitting(paths: Sequence[str], top: str) -> list[str]:
+    """Those that fit any of a sample of the paths."""
+    sample = paths[:: len(paths) // SAMPLE_PATHS + 1]
+    return [name for name, layout in LAYOUTS.items() if layout.fits(sample, top)]
+
+
+def other_kind(paths: Sequence[str], input: Input | None, people: Container[str] = ()) -> set[str]:
+    """Where a download holds both raw and cropped images: those of the kind that was not asked for.
+
+    In the paths of `people`, a word for a crop is somebody's name.
+    """
+    cropped = {path for path in paths if CROPPED.search(path) and path not in people}
     if len(cropped) in (0, len(paths)):  # Tongji's two kinds differ in their suffix alone
         if not any(path.lower().endswith((".tif", ".tiff")) for path in paths):
             return set()

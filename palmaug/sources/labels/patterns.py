@@ -5,7 +5,7 @@ What a layout fits becomes a labelling together with the folders that stand befo
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from palmaug.errors import PalmaugError, counted, some, unknown
@@ -18,6 +18,7 @@ from palmaug.sources.labels.vocabulary import (
     Folders,
     field_of,
     held_out_gallery,
+    part_in,
     shared_depth,
     stem_of,
     told_by,
@@ -25,7 +26,7 @@ from palmaug.sources.labels.vocabulary import (
 from palmaug.sources.photos.scan import SUFFIXES
 from palmaug.sources.source import number
 
-FIELDS = ("palm", "subject", "hand", "session", "capture", "band", "part")
+FIELDS = ("palm", "subject", "hand", "session", "capture", "band", "device", "part")
 WORDS = {"hand": HAND, "part": PART}  # the fields that take known words only
 TEXT = "[^/]+?"
 NUMBERED = {"session": "[0-9]+", "capture": "[0-9]+"}
@@ -131,15 +132,17 @@ def by_pattern(pattern: str, paths: Sequence[str], top: str) -> Labelling:
             fields["palm"] = f"{fields['subject']}/{fields['palm']}"
         if "{capture}" not in pattern:
             fields["capture"] = "/".join((*_unknown(lead[wrappers:]), fields["capture"]))
+        if "device" in fields:  # each device numbers its own shots
+            fields["capture"] = f"{fields['device']}/{fields['capture']}"
     labelling = by_layout(pattern, fits, paths)
-    return Labelling(pattern, labelling.identities, labelling.left_out, passed_over(fits))
+    return replace(labelling, notes=passed_over(fits), states_palms=True, states_captures="{capture}" in pattern)
 
 
 def by_layout(name: str, fits: Mapping[str, Fit], paths: Sequence[str]) -> Labelling:
     """What a layout reads, and what known words in the leading folders add to that."""
     leads = {fit.lead for fit in fits.values()}
     wrappers, galleries = shared_depth(leads), held_out_gallery(leads)
-    told = {lead: told_by(["test" if name in galleries else name for name in lead[wrappers:]]) for lead in leads}
+    told = {lead: told_by(lead[wrappers:], galleries) for lead in leads}
     identities = {
         path: identity_of({**told[lead], **fields}) for path, (lead, fields) in fits.items() if LEFT_OUT not in fields
     }
@@ -147,7 +150,7 @@ def by_layout(name: str, fits: Mapping[str, Fit], paths: Sequence[str]) -> Label
     left_out = {
         path: fits[path].fields[LEFT_OUT] if path in fits else stray for path in paths if path not in identities
     }
-    return Labelling(name, identities, left_out)
+    return Labelling(name, identities, left_out, states_captures=True)
 
 
 def unaccounted(fits: Mapping[str, Fit], plain: bool) -> str | None:
@@ -158,6 +161,7 @@ def unaccounted(fits: Mapping[str, Fit], plain: bool) -> str | None:
     """
     wrappers = shared_depth(lead for lead, _ in fits.values())
     leads = {lead: _unknown(lead[wrappers:]) for lead in {lead for lead, _ in fits.values()}}
+    leads = {lead: tuple(name for name in names if not part_in(name)) for lead, names in leads.items()}
     distinct = sorted(set(leads.values()))
     if clash := first_clash((_who(fields), leads[lead]) for lead, fields in fits.values()):
         distinct = list(clash[1:])

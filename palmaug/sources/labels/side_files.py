@@ -13,7 +13,7 @@ from palmaug.system.files import read_json
 
 ROIS, EXPORT = "rois.json", "export.json"
 VARIANT = re.compile(r"(?<=[0-9]{4}_[0-9]{4})_[0-9]{4,}(?=\.\w+$)")  # in the name of an exported variant
-KEPT = ("palm", "subject", "hand", "session", "capture", "band", "part", "seen_hand", "synthetic")
+KEPT = ("palm", "subject", "hand", "session", "capture", "band", "device", "part", "seen_hand", "synthetic")
 GENERATED = "generated: it would pass for a real palm; a recipe's [synthetic] makes such palms anew"
 
 
@@ -44,7 +44,7 @@ def by_side_files(lists: Mapping[str, Path], paths: Sequence[str]) -> Labelling 
     left_out = {path: reason for path in paths if path not in identities}
     left_out |= {path: GENERATED for path, each in identities.items() if each.synthetic}
     real: dict[str, Identity] = {path: each for path, each in identities.items() if not each.synthetic}
-    return Labelling(name, real, left_out)
+    return Labelling(name, real, left_out, states_palms=True, states_captures=True)
 
 
 def _read_list(file: Path, folder: str, paths: Sequence[str]) -> dict[str, Source]:

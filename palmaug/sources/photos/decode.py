@@ -7,9 +7,11 @@ import contextlib
 import io
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 
 import numpy as np
 from PIL import Image, ImageFile, TiffImagePlugin
+from PIL.ExifTags import IFD, Base
 
 from palmaug.errors import PalmaugError, PhotoRefused, counted, some
 
@@ -69,6 +71,19 @@ def peak_of(data: bytes) -> float | None:
         with contextlib.suppress(PhotoRefused), _opened(data) as image:
             if (values := deep_values(image, data)) is not None:
                 return peak(values)
+    return None
+
+
+def taken_at(data: bytes) -> datetime | None:
+    """When a photo was taken, if its EXIF notes say so."""
+    with contextlib.suppress(PalmaugError), _opened(data) as image:
+        if not (notes := image.info.get("exif")):  # `getexif` would decode a whole PNG file to look for them
+            return None
+        exif = Image.Exif()
+        exif.load(notes)
+        tags = {**exif, **exif.get_ifd(IFD.Exif)}
+        time = tags.get(Base.DateTimeOriginal) or tags.get(Base.DateTime, "")
+        return datetime.fromisoformat(time[:19].replace(":", "-", 2))
     return None
 
 

@@ -1,0 +1,68 @@
+"""Where the names leave a choice: crop a sample of the photos, and mark the options that the pictures confirm."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from palmaug.matching.gallery import Gallery, spread
+from palmaug.matching.suspects import Groups
+from palmaug.pipeline.cropper import Cropper
+from palmaug.pipeline.name_check import confirm
+from palmaug.pipeline.sample_check import check_sample
+from palmaug.pipeline.workers import Workers
+from palmaug.pipeline.workspace import Files, PhotoFile, Workspace, in_tasks
+from palmaug.progress import Progress
+from palmaug.recipe.recipes import Input, Roi
+from palmaug.sources.labels.offers import Offer, Undecided
+from palmaug.sources.photos.scan import find_photos, hash_files
+from palmaug.sources.source import Source
+
+ALL_PHOTOS = 96  # up to so many, the sample is all of them
+ANCHORS, PARTNERS = 8, 4  # photos spread over the source; and photos that each option gives to an anchor's palm
+SIZE = 64  # pixels
+
+
+def with_marks(stop: Undecided, src: Path, roi: Roi, input: Input, jobs: int | None, progress: Progress) -> Undecided:
+    """The same stop, with the options marked. Nothing is written."""
+    if not stop.offers:
+        return stop
+    photos, paths = find_photos(src), _sample(stop.offers)
+    hashes = hash_files([photos[path] for path in paths], progress)
+    files = {
+        path: PhotoFile(photos[path], each) for path, each in zip(paths, hashes, strict=True) if isinstance(each, str)
+    }
+    sources = [Source(path=path, palm=path) for path in files]  # under a name of its own, each is sought among the rest
+    with Workers(jobs, None, len(in_tasks(sources))) as workers:
+        space = Workspace(src, files, src, workers, progress)
+        plain = Cropper(structs.replace(roi, size=SIZE, colour=False, mirror=None, turn=0), input, None)
+        cropper = check_sample(plain, sources, space).cropper
+        tasks = [(cropper, share, space.files_for(share)) for share in in_tasks(sources)]
+        rois = {source: picture for crops in space.run(_crop, tasks) for source, picture in crops}
+    if len(rois) < 2:
+        return stop
+    groups = Groups(Gallery.read(np.stack(list(rois.values())).__getitem__, list(range(len(rois)))), list(rois))
+    return Undecided(stop.doubt, *confirm(stop.offers, [source.path for source in rois], groups.palms))
+
+
+def _sample(offers: Sequence[Offer]) -> list[str]:
+    """Photos on which the options disagree, if they do anywhere."""
+    paths = np.array(sorted({path for offer in offers for path in offer.labelling.identities}), object)
+    if len(paths) <= ALL_PHOTOS:
+        return paths.tolist()
+    anchors = np.random.default_rng(0).choice(paths, ANCHORS, replace=False)
+    sample = set(anchors)
+    for identities in (offer.labelling.identities for offer in offers):
+        palms = defaultdict(list)
+        for path, identity in identities.items():
+            palms[identity.palm].append(path)
+        for anchor in identities.keys() & set(anchors):
+            sample.update(spread(np.array(palms[identities[anchor].palm], object), PARTNERS))
+    return sorted(sample)
+
+
+def _crop(cropper: Cropper, sources: Sequence[Source], files: Files) -> list[tuple[Source, np.ndarray]]:
+    crops = ((source, cropper.crop(source, files[source.path]).picture) for source in sources)
+    return [(source, picture) for source, picture in crops if picture is not None]

@@ -1,0 +1,191 @@
+"""Shots that are nearly the same picture, and so one capture: bursts, frames of a clip, edited and turned copies.
+
+A laboratory's separate samples can be as alike as two frames of a clip, so the pictures alone cannot tell. A name or
+the time of a shot proposes a pair, and the thumbnails check it. Without such a hint they must hardly differ.
+"""
+
+import contextlib
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+
+import numpy as np
+
+from palmaug.sources.groups import connected, members
+from palmaug.sources.labels.identity import first_clash
+from palmaug.sources.labels.vocabulary import folders_of, is_roboflow_copy, stem_of
+from palmaug.sources.photos.copies import cells_of
+from palmaug.sources.source import Source, by_palm
+
+Pair = tuple[int, int]
+
+DERIVED = re.compile(
+    r"(?<![a-z])(?:edit(?:ed)?|aug(?:ment(?:ed|ation)?)?|rot(?:at(?:ed?|ion))?|turn(?:ed)?|[hv]?flip(?:ped)?"
+    r"|mirror(?:ed)?|crop(?:ped)?|trim(?:med)?|bright(?:er|ness|ened)?|dark(?:er)?|contrast|enhanced|blur(?:red)?|nois[ey]"
+    r"|shift(?:ed)?|zoom(?:ed)?|scaled?|resized?|copy|bearbeitet|modifié|editado|burst|frame)(?![a-z])"
+)
+SEPARATORS = re.compile(r"[ _.(~-]+")
+TIME_IN_NAME = re.compile(r"(20[0-9]{6})[ _T-]?([0-9]{6})")  # as phones write it
+BURST_SECONDS = 2  # between two shots of a burst, at most
+# What is left of two thumbnails' difference once they are aligned, as a share of their contrast.
+HINTED_SHARE, UNHINTED_SHARE = 0.2, 0.04
+UNALIGNED_SHARE = 0.1  # beyond which a pair without a hint is not examined
+BLOCK_PHOTOS = 256  # of a palm, in their order, among which such pairs are sought
+BLOCK_PAIRS = 2048  # aligned at a time
+
+
+def join_by_names(sources: Sequence[Source], stated: Container[str]) -> list[Source]:
+    """Join the photos whose names say that they come from one: Roboflow's copies, `IMG_1-edited`, `0_aug1`.
+
+    The photos whose captures are `stated` keep them, unless Roboflow made them.
+    """
+    links = []
+    for photos in _occasions(sources):
+        stems = {index: stem_of(sources[index].path).lower() for index in photos}
+        roboflow = {stems[index] for index in photos if is_roboflow_copy(sources[index].path)}
+        originals = _originals({stems[index] for index in photos if sources[index].path not in stated})
+        named = roboflow | set(originals.values())
+        # Where one name stands in two folders, each numbers its photos afresh.
+        afresh = not roboflow and first_clash((stems[index], folders_of(sources[index].path)) for index in photos)
+        first: dict[object, int] = {}
+        for index in photos:
+            if (name := originals.get(stems[index], stems[index])) in named:
+                links.append((first.setdefault((name, afresh and folders_of(sources[index].path)), index), index))
+    return _joined(sources, links)
+
+
+def join_shots(
+    sources: Sequence[Source], thumbnails: Mapping[int, np.ndarray], times: Mapping[str, datetime], cropped: bool
+) -> list[Source]:
+    """Join the near shots among the photos that have `thumbnails`. `times` are from EXIF, by path.
+
+    Pictures that are `cropped` already no longer show the hand's pose, so there a hint is enough.
+    """
+    hinted, unhinted = list[Pair](), list[Pair]()
+    for photos in _occasions(sources):
+        photos = [index for index in photos if index in thumbnails]
+        hinted += _hints({index: sources[index].path for index in photos}, times)
+        for start in range(0, len(photos), BLOCK_PHOTOS):
+            unhinted += _lookalikes(photos[max(start - 1, 0) : start + BLOCK_PHOTOS], thumbnails)
+    links = hinted if cropped else _alike(hinted, thumbnails, HINTED_SHARE)
+    return _joined(sources, links + _alike(unhinted, thumbnails, UNHINTED_SHARE))
+
+
+def _occasions(sources: Sequence[Source]) -> Iterator[list[int]]:
+    """The photos of each palm, session and band, in the order in which they were taken."""
+    for photos in by_palm(sources).values():
+        occasions = defaultdict(list)
+        for index in photos:
+            occasions[sources[index].session, sources[index].band].append(index)
+        yield from occasions.values() if sources[photos[0]].palm else ()
+
+
+def _joined(sources: Sequence[Source], links: Sequence[Pair]) -> list[Source]:
+    """With `copy_of` naming the first photo of each group that the links and the known copies make."""
+    if not links:
+        return list(sources)
+    first: dict[object, int] = {}
+    known = [
+        (first.setdefault((each.palm, each.copy_of or each.path), k), k) for k, each in enumerate(sources) if each.ok
+    ]
+    joined = list(sources)
+    for group in members(connected(len(sources), *np.transpose([*links, *known]))):
+        if len(group) > 1:
+            original = min((sources[index] for index in group), key=Source.taken)
+            for index in group:
+                joined[index] = sources[index].having(copy_of=None if sources[index] is original else original.path)
+    return joined
+
+
+def _originals(stems: set[str]) -> dict[str, str]:
+    """For the names with a word such as `edited`: the name of the photo, burst or clip that they come from."""
+    heads = {stem: _head(stem) for stem in stems if DERIVED.search(stem)}
+    # One head for all, as in `p1_crop_1` and `p1_crop_2`, may name the palm and not a photo.
+    numbered = {head for head in heads.values() if head[-1:].isdigit()}
+    known = stems | (numbered if len(numbered) > 1 else set())
+    originals = {}
+    for stem, head in heads.items():
+        tails = (stem[cut.end() :] for cut in SEPARATORS.finditer(stem))  # as in `copy of IMG_1`
+        if name := head if head in known else next((tail for tail in tails if tail in stems), None):
+            originals[stem] = name
+    return originals
+
+
+def _head(stem: str) -> str:
+    """What stands before the first word such as `edited`."""
+    return DERIVED.split(stem)[0].rstrip(" _.(~-")
+
+
+def _hints(paths: Mapping[int, str], times: Mapping[str, datetime]) -> Iterator[Pair]:
+    """Pairs of photos that follow each other in a clip or within seconds, or whose names differ by a word."""
+    stems = {index: stem_of(path).lower() for index, path in paths.items()}
+    series = defaultdict(list)
+    for index, stem in stems.items():
+        if DERIVED.search(stem):
+            series[_head(stem)].append(index)
+    for photos in series.values():
+        yield from itertools.pairwise(photos)
+
+    index_of = {stem: index for index, stem in stems.items()}
+    for index, stem in stems.items():
+        for cut in SEPARATORS.finditer(stem):  # a number alone is no hint: `image (2)` is how a browser names any file
+            if stem[: cut.start()] in index_of and any(map(str.isalpha, stem[cut.end() :])):
+                yield index_of[stem[: cut.start()]], index
+
+    timed = sorted((time, k) for k, path in paths.items() if (time := times.get(path) or _time_in(stems[k])))
+    for (earlier, one), (later, other) in itertools.pairwise(timed):
+        if (later - earlier).total_seconds() <= BURST_SECONDS:
+            yield one, other
+
+
+def _time_in(stem: str) -> datetime | None:
+    if match := TIME_IN_NAME.search(stem):
+        with contextlib.suppress(ValueError):
+            return datetime.fromisoformat(f"{match[1]}T{match[2]}")
+    return None
+
+
+def _lookalikes(photos: Sequence[int], thumbnails: Mapping[int, np.ndarray]) -> list[Pair]:
+    """Each photo with the most similar earlier one, turned or mirrored, where that is near enough to examine."""
+    cells = _cells(photos, thumbnails)
+    rows = cells.reshape(len(photos), -1)
+    correlations = (_symmetries(cells).reshape(-1, *rows.shape) @ rows.T).max(0) / rows.shape[1]
+    earlier = np.tril(correlations, -1)
+    near = np.flatnonzero(earlier.max(1) >= 1 - UNALIGNED_SHARE**2 / 2)
+    return [(photos[int(earlier[place].argmax())], photos[place]) for place in near.tolist()]
+
+
+def _alike(pairs: Sequence[Pair], thumbnails: Mapping[int, np.ndarray], share: float) -> list[Pair]:
+    """The pairs that differ by no more than this, apart from their light and a slight shift, turn or stretch."""
+    kept = list[Pair]()
+    for start in range(0, len(pairs), BLOCK_PAIRS):
+        block = pairs[start : start + BLOCK_PAIRS]
+        one, other = (_cells(side, thumbnails) for side in zip(*block, strict=True))
+        turns = _symmetries(other)
+        other = turns[(turns * one).sum((2, 3)).argmax(0), np.arange(len(block))]
+        kept += itertools.compress(block, _unexplained(one, other) <= share)
+    return kept
+
+
+def _unexplained(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """The root of each pair's mean square difference, after a linear fit of the moves and of the light."""
+    down, across = np.gradient((one + other) / 2, axis=(1, 2))
+    y, x = np.indices(one.shape[1:]) - len(one[0]) / 2
+    causes = np.stack([down, across, down * x, down * y, across * x, across * y, one, one**2, one**0], -1)
+    causes = causes[:, 1:-1, 1:-1].reshape(len(one), -1, causes.shape[-1])  # a move brings new things into the edge
+    difference = (one - other)[:, 1:-1, 1:-1].reshape(len(one), -1, 1)
+    return np.sqrt(np.square(difference - causes @ (np.linalg.pinv(causes) @ difference)).mean((1, 2)))
+
+
+def _cells(photos: Iterable[int], thumbnails: Mapping[int, np.ndarray]) -> np.ndarray:
+    """With a mean of 0 and a contrast of 1."""
+    cells = cells_of(np.stack([thumbnails[index] for index in photos]))
+    cells -= cells.mean((1, 2), keepdims=True)
+    return cells / (cells.std((1, 2), keepdims=True) + np.float32(1e-6))
+
+
+def _symmetries(cells: np.ndarray) -> np.ndarray:
+    """(8, photos, side, side): each quarter turn, plain and mirrored."""
+    return np.stack([np.rot90(side, turns, (1, 2)) for side in (cells, cells[:, :, ::-1]) for turns in range(4)])
