@@ -571,6 +571,22 @@ def test_a_page_that_was_sent_alone_finds_the_photos_and_shows_no_strangers(tab,
     assert shown(tab, "palm-05/1.jpg").locator(".mark.earlier").inner_text() == "left out"
 
 
+def test_paths_of_windows_give_a_command_for_powershell(tab, built):
+    tab.goto(built)
+    addresses = ["file:///C:/Zo%C3%AB/a%20b", "file://server/share/a"]
+    assert tab.evaluate("all => all.map((each) => pathOf(new URL(each)))", addresses) == [
+        r"C:\Zoë\a b",
+        r"\\server\share\a",
+    ]
+    paths = {"src": r"C:\Zoë's $photos", "reuse": r"C:\set", "out": r"C:\set-round2", "review": r"C:\page.html"}
+    tab.evaluate("paths => Object.keys(paths).forEach((option) => MAKER[option].path = paths[option])", paths)
+    leave_out(tab, "palm-05/1.jpg")
+    close(tab)
+    tab.locator("#downloads").fill(r'"D:\saved"')
+    text = tab.locator("#command").inner_text()
+    assert r"--src 'C:\Zoë''s $photos' --reuse C:\set " in text and r"--labels D:\saved\set-labels" in text
+
+
 @pytest.mark.parametrize("plane", [None, np.array([[80, 9, 200], [-12, 70, 100], [0.1, -0.08, 1]])])
 def test_the_valleys_to_drag_are_the_finders_also_in_perspective(plane):
     points = [[160, 106], [240, 94]]
