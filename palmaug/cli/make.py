@@ -167,7 +167,7 @@ def rebuild(
 def synth(
     palms: Annotated[int, Option(metavar="N", help="How many palms.")],
     out: Out,
-    recipe: Annotated[str, Option(metavar="NAME|FILE", help="Gives the variants.")] = "open-set",
+    recipe: Annotated[str, Option(metavar="NAME|FILE", help="Gives the variants.")] = "generated",
     samples: Annotated[int | None, Option(metavar="N", help="Captures a palm, in place of the recipe's.")] = None,
     size: Size = None,
     colour: Annotated[bool, Option("--colour", "--color", help="Three equal planes, to go with a colour set.")] = False,

@@ -1,90 +1,69 @@
-"""The sets of a dataset as one: their photos, variants and labels, each numbered throughout."""
+"""The sets of a dataset and its generated palms as one: their photos, variants and labels, each numbered throughout."""
 
-import bisect
 import functools
 import operator
-import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from palmaug.data.joining import LEFT_OUT, check_alike, check_generated, number_palms
+from palmaug.data import mix
+from palmaug.data.generated import Generated
+from palmaug.data.joining import LEFT_OUT, check_alike, check_apart, number_palms
 from palmaug.data.options import OpenOptions, as_indices, check_known
 from palmaug.data.order import ImageOrder, Order, weighted
 from palmaug.data.per_palm import Captures, PalmOrder
-from palmaug.data.selection import Joined, by_range, firsts
+from palmaug.data.pixels import Pixels, Supply
+from palmaug.data.selection import Joined, Selection, by_range, firsts
 from palmaug.data.view import View
-from palmaug.errors import PalmaugError, counted
-from palmaug.recipe import recipes
+from palmaug.errors import PalmaugError
 from palmaug.sources.captures import captures_of
 from palmaug.store.manifest import Manifest
 
 
 class Catalogue:
-    """Photos are counted among those that are in the sets. `labels` and `source_indices` have an entry for each."""
+    """Photos are counted among those that are in the sets, and the generated ones follow.
+
+    `labels` and `source_indices` have an entry for each. `photos` are those that the dataset shows.
+    """
 
     def __init__(self, sets: Sequence[tuple[Path, Manifest]], options: OpenOptions) -> None:
-        shown = None if options.recipe is None else recipes.load(options.recipe)
-        check_alike(sets)
-        if shown and options.synthetic:
-            check_generated(sets, shown)
-        self.views = views = [View(path, manifest, shown or manifest.recipe, options) for path, manifest in sets]
+        check_alike(sets, options.size)
+        self.views = views = [View(path, manifest, options) for path, manifest in sets]
+        self.size = options.size or views[0].recipe.roi.size
         self.sources = tuple(source for view in views for source in view.manifest.sources)
         self.variants = tuple(variant for view in views for variant in view.variants)
         self.families = [variant.family for variant in self.variants]
-        options.check_selected(self.sources)
-        check_known("family", options.families, self.families)
-        check_known("parameter", options.where, [name for view in views for name in view.parameter_names])
-        self._drawn_bounds = [name for view in views for name in view.drawn_names if name in (options.where or {})]
-
+        self._check(options)
+        self.source_indices = np.flatnonzero([source.ok for source in self.sources])
+        self.palms, self.labels = number_palms(views)
         self._first_photos = firsts([len(view.sources) for view in views])
         self._first_variants = firsts([len(view.variants) for view in views])
-        self.source_indices = np.flatnonzero([source.ok for source in self.sources])
-        self.palms, self.labels = number_palms(views, options.synthetic)
-        wanted = np.isin(self.labels, np.flatnonzero(options.wanted_palms(len(self.palms))))
-        self.selections = [
-            view.select(own, options)
-            for view, own in zip(views, np.split(wanted, self._first_photos[1:-1]), strict=True)
-        ]
-        self.selection = Joined(self.selections, self._first_photos, self._first_variants)
-        self._first_images = self.selection.first_images.tolist()
-        self.photos = np.concatenate([each.photos + self._first_photos[k] for k, each in enumerate(self.selections)])
+
+        real_share, generated = self._mix(options)
+        self.pixels = Pixels([*self._supplies(), *generated], len(self.variants), self.size)
+        real = self._real()
+        wanted = options.wanted(self.labels, real, len(self.palms))
+        selections = self._selections(wanted, real, options)
+        self.photos = np.concatenate([each.photos for each in selections])
+        self.mixed = options.mixed
+        if self.mixed:
+            self.selection = mix.resampled(selections, real, options, real_share, len(self.variants))
+            self.variants *= self.selection.laps
+        else:
+            self.selection = Joined(selections)
         if options.relabel:
             self._relabel(wanted, options.part)
-        if len(views) > 1:
-            self._warn_of_shared_photos()
+        self.generated = len(np.setdiff1d(self.labels[~real], [LEFT_OUT]))
 
     def one(self, index: int) -> tuple[np.ndarray, int]:
         """One image and its label, in as few steps as can be."""
-        bounds = self._first_images
-        if not 0 <= index < bounds[-1]:
-            index = as_indices([index], bounds[-1]).item()
-        k = bisect.bisect_right(bounds, index) - 1
-        photo, variant = self.selections[k].locate_one(index - bounds[k])
-        return self.views[k].images.one(photo, variant), self.labels.item(self._first_photos.item(k) + photo)
-
-    def images(self, photos: np.ndarray, variants: np.ndarray, salt: int) -> np.ndarray:
-        if len(self.views) == 1:
-            return self.views[0].images.read(photos, variants, salt)
-        images = np.empty((len(photos), *self.views[0].recipe.roi.shape), np.uint8)
-        for view, rows, own_photos, own_variants in self._by_set(photos, variants):
-            images[rows] = view.images.read(own_photos, own_variants, salt)
-        return images
-
-    def parameters(self, photos: np.ndarray, variants: np.ndarray, salt: int) -> dict[str, np.ndarray]:
-        found = {name: np.full(len(photos), np.nan) for view in self.views for name in view.parameter_names}
-        for view, rows, own_photos, own_variants in self._by_set(photos, variants):
-            for name, values in view.parameters(own_photos, own_variants, salt).items():
-                found[name][rows] = values
-        return found
-
-    def renders(self, fresh: bool) -> bool:
-        """Whether any image is made as it is read."""
-        sets = zip(self.views, self.selections, strict=True)
-        return any((fresh or not view.images.stored) and selection.variants.any() for view, selection in sets)
+        if not 0 <= index < len(self.selection):
+            index = as_indices([index], len(self.selection)).item()
+        photo, variant = self.selection.locate_one(index)
+        return self.pixels.one(photo, variant), self.labels.item(photo)
 
     def order(
         self, size: int, shuffle: bool, seed: int, weights: Mapping[str, float] | None, drop_last: bool,
@@ -96,47 +75,98 @@ class Catalogue:
                 f"fresh draws of {self._drawn_bounds[0]} would not keep to the bounds in `where`; "
                 "narrow that parameter in a recipe instead"
             )
+        if weights and (per_palm is not None or self.mixed):
+            other = "a dataset with `images` or `real_share`" if self.mixed else "`per_palm`"
+            raise PalmaugError(f"{other} takes no `weights`; choose the variants with `families=` or `recipe=`")
         common = operator.index(size), bool(shuffle), operator.index(seed), drop_last, fresh
         if per_palm is None:
             return ImageOrder(*common, self.selection, weighted(self.selection, self.families, weights or {}))
-        if weights:
-            raise PalmaugError("`per_palm` takes no `weights`; choose the variants with `families=` or `recipe=`")
-        return PalmOrder(*common, self._captures, operator.index(per_palm))
+        return PalmOrder(*common, self.captures, operator.index(per_palm))
+
+    def renders(self, fresh: bool) -> bool:
+        """Whether any image is made as it is read."""
+        varied = any(self.families[k] != "original" for part in self.selection.parts for k in part.variants)
+        return self.mixed or self.pixels.renders(varied, fresh)
 
     def image_bounds(self) -> np.ndarray:
         """The index of the first image of each of `photos`, and then the number of images."""
         return np.append(self.selection.find(self.photos, np.zeros_like(self.photos)), len(self.selection))
 
     @functools.cached_property
-    def _captures(self) -> Captures:
-        palms, spans = defaultdict(list), {}
-        for photo, (start, stop) in zip(self.photos.tolist(), pairwise(self.image_bounds().tolist()), strict=True):
-            if stop > start:
-                palms[self.labels.item(photo)].append(self.source_indices.item(photo))
-                spans[self.source_indices.item(photo)] = range(start, stop)
-        grouped = (captures_of(self.sources, photos) for photos in palms.values())
-        return Captures([[[spans[photo] for photo in capture] for capture in captures] for captures in grouped])
+    def captures(self) -> Captures:
+        bounds = self.image_bounds()
+        spans = dict(zip(self.photos.tolist(), (range(*own) for own in pairwise(bounds.tolist())), strict=True))
+        palms = self._by_palm(self.photos[np.diff(bounds) > 0])
+        return Captures([[[spans[photo] for photo in capture] for capture in captures] for captures in palms])
 
-    def _by_set(
-        self, photos: np.ndarray, variants: np.ndarray
-    ) -> Iterator[tuple[View, np.ndarray, np.ndarray, np.ndarray]]:
-        """Each set, the rows that are its images, and their photos and variants as that set counts them."""
-        for k, rows in by_range(photos, self._first_photos):
-            yield self.views[k], rows, photos[rows] - self._first_photos[k], variants[rows] - self._first_variants[k]
+    def _check(self, options: OpenOptions) -> None:
+        views = self.views
+        options.check_selected(self.sources)
+        check_known("step", options.without, [step for view in views for step in view.steps])
+        check_known("family", options.families, self.families)
+        check_known("parameter", options.where, [name for view in views for name in view.parameter_names])
+        check_apart(views, options)
+        self._drawn_bounds = [name for view in views for name in view.drawn_names if name in (options.where or {})]
+
+    def _real(self) -> np.ndarray:
+        return np.array([not self.sources[index].synthetic for index in self.source_indices.tolist()], bool)
+
+    def _supplies(self) -> list[Supply]:
+        places = zip(self.views, self._first_photos.tolist(), self._first_variants.tolist(), strict=False)
+        return [Supply(view, view.images, photo, variant) for view, photo, variant in places]
+
+    def _mix(self, options: OpenOptions) -> tuple[float, list[Supply]]:
+        """Suit the variants to the opened photos and add the generated palms. Gives the share of real images too."""
+        k, view = max(enumerate(self.views), key=lambda each: each[1].asks.palms + each[1].asks.remixed)
+        if not (options.mixed or view.asks.palms or view.asks.remixed):
+            return 1, []
+        opened = np.concatenate([each.opened for each in self.views]) & self._real()
+        named = opened & options.names(self.labels)
+        real = self._by_palm(np.flatnonzero(named if named.any() else opened))
+        rois = Pixels(self._supplies(), len(self.variants), view.recipe.roi.size).rois
+        real_share, asked = mix.mix(options, len(real), view.asks)
+        if options.images and view.recipe.synthetic.adapt:
+            factor = mix.widening([[capture[0] for capture in captures] for captures in real], rois)
+            for each in self.views:
+                each.widen(factor)
+        if not asked.palms + asked.remixed:
+            return real_share, []
+        donors = [[photo for capture in captures for photo in capture] for captures in real]
+        generated = Generated(asked, view.recipe, view.manifest.seed, donors, rois)
+        supply = Supply(view, generated, len(self.labels), self._first_variants.item(k))
+        sources = generated.sources(first_label=len(self.palms))
+        self.source_indices = np.append(self.source_indices, len(self.sources) + np.arange(len(sources)))
+        self.labels = np.append(self.labels, [source.label or 0 for source in sources])
+        self.sources, self.palms = self.sources + sources, self.palms + generated.palms
+        return real_share, [supply]
+
+    def _selections(self, wanted: np.ndarray, real: np.ndarray, options: OpenOptions) -> list[Selection]:
+        """The images that the options ask for. No selection holds both real and generated photos."""
+        selections = []
+        for supply, photos in self.pixels.photos_by_supply(np.flatnonzero(wanted)):
+            made = isinstance(supply.reader, Generated)
+            for kind in (photos[real[photos]], photos[~real[photos]]):
+                own = kind - supply.first_photo
+                chosen = supply.view.select(own if made else own[supply.view.opened[own]], supply.reader, options)
+                selections.append(chosen.shifted(supply.first_photo, supply.first_variant))
+        nothing = Selection(np.empty(0, np.int64), np.empty(0, np.int64))
+        return [each for each in selections if len(each.photos)] or [nothing]
+
+    def _by_palm(self, photos: np.ndarray) -> list[list[list[int]]]:
+        """These photos by palm and capture."""
+        palms = defaultdict(list)
+        for _, rows in by_range(photos, np.append(self._first_photos, len(self.labels))):  # names recur between sets
+            indices = self.source_indices[photos[rows]].tolist()
+            photo_of = dict(zip(indices, photos[rows].tolist(), strict=True))
+            for capture in captures_of(self.sources, indices):
+                palms[self.labels.item(photo_of[capture[0]])].append([photo_of[index] for index in capture])
+        return list(palms.values())
 
     def _relabel(self, wanted: np.ndarray, part: str | None) -> None:
         """Number the palms without gaps. A part whose palms all train takes the train part's numbers."""
-        shown = np.unique(self.labels[self.photos])
-        trained = np.unique(self.labels[wanted & np.concatenate([view.in_part("train") for view in self.views])])
+        trains = np.ones(len(wanted), bool)
+        trains[: self._first_photos[-1]] = np.concatenate([view.in_part("train") for view in self.views])
+        shown, trained = np.unique(self.labels[self.photos]), np.unique(self.labels[wanted & trains])
         kept = trained if part and np.isin(shown, trained).all() else shown
         self.palms = tuple(self.palms[label] for label in kept)
         self.labels = np.where(np.isin(self.labels, kept), np.searchsorted(kept, self.labels), LEFT_OUT)
-
-    def _warn_of_shared_photos(self) -> None:
-        hashes = [self.sources[index].sha256 for index in self.source_indices[self.photos]]
-        if shared := len(hashes) - len(set(hashes)):
-            warnings.warn(
-                f"these sets share {counted(shared, 'photo')}, so some palms have a label in each; "
-                "leave them out of one set with `palms=`",
-                stacklevel=5,
-            )

@@ -4,9 +4,9 @@ import dataclasses
 import functools
 import operator
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -44,23 +44,34 @@ class Dataset:
     where
         Only the images that have these parameters within these bounds, such as {"degrees": (-30, 30)}.
     palms
-        Only the palms with these labels, as they are before `relabel`.
+        Only the palms with these labels, as they are before `relabel`. With `images`, generated palms join them.
     recipe
-        Show the same ROIs with the variants and the border of this recipe, a name or a TOML file.
+        Show the same ROIs with the variants, the border and the generated palms of this recipe: a name, a TOML
+        file, or its content as a dict.
     synthetic
-        False leaves generated palms out. Their labels come last, so those of real palms stay the same.
+        False leaves generated palms out, and "only" the real ones. Real palms keep their labels, which come first.
     relabel
         Number the part's palms from 0 without gaps. If they all train, the part shares the train part's numbers.
     select
         Only the photos of this band, session, hand or subject, or of a list of them, such as {"band": "460"}.
+    images
+        The length of the training run. The dataset then has so many images, mixed to suit such a run.
+    real_share
+        The share of the images that show real palms, from 0 to 1, in place of the one that `images` would choose.
+    without
+        Drop these steps from every chain, such as ["shading"]; or the "drawn" or the "remixed" palms.
+    size
+        Scale the images down to this side, in pixels.
 
     Attributes
     ----------
     classes, palms : list, tuple of str
         The name of each label's palm.
+    generated : int
+        How many of them are generated palms. They are the last.
     sources, variants : tuple
-        What a batch's `source` and `variant` index: the manifest's entry for each file, and each variant's family
-        and parameters.
+        What a batch's `source` and `variant` index: the manifest's entry for each file, then entries for the generated
+        palms; and each variant's family and parameters.
     photos, photo_labels : numpy.ndarray
         The indices into `sources` of the photos in this part, and their labels.
     size, colour : int, bool
@@ -87,12 +98,18 @@ class Dataset:
         families: Iterable[str] | None = None,
         where: Ranges | None = None,
         palms: Iterable[int] | None = None,
-        recipe: StrPath | Recipe | None = None,
-        synthetic: bool = True,
+        recipe: StrPath | Recipe | dict[str, Any] | None = None,
+        synthetic: bool | Literal["only"] = True,
         relabel: bool = False,
         select: Select | None = None,
+        images: int | None = None,
+        real_share: float | None = None,
+        without: Collection[str] = (),
+        size: int | None = None,
     ) -> None:
-        options = OpenOptions(split, part, families, where, palms, recipe, synthetic, relabel, select)
+        options = OpenOptions(
+            split, part, families, where, palms, recipe, synthetic, relabel, select, images, real_share, without, size
+        )
         folders = [set] if isinstance(set, str | os.PathLike) else set
         self._open([(Path(folder).absolute(), read_manifest(folder)) for folder in folders], options)
 
@@ -102,8 +119,7 @@ class Dataset:
         self.palms, self.classes = catalogue.palms, list(catalogue.palms)
         self.sources, self.variants = catalogue.sources, catalogue.variants
         self.photos, self.photo_labels = catalogue.source_indices[catalogue.photos], catalogue.labels[catalogue.photos]
-        roi = sets[0][1].recipe.roi
-        self.size, self.colour = roi.size, roi.colour
+        self.size, self.colour, self.generated = catalogue.size, sets[0][1].recipe.roi.colour, catalogue.generated
 
     @property
     def path(self) -> Path:
@@ -162,7 +178,7 @@ class Dataset:
         Parameters
         ----------
         **changes
-            Any arguments but `set`.
+            Any arguments but `set`. `images` and `real_share` belong to one run, and hold only if given again.
 
         Returns
         -------
@@ -175,6 +191,7 @@ class Dataset:
         """
         other = Dataset.__new__(Dataset)
         sets = [(view.path, view.manifest) for view in self.catalogue.views]
+        changes = {"images": None, "real_share": None, **changes}
         other._open(sets, dataclasses.replace(self.options, **changes))
         return other
 
@@ -200,7 +217,7 @@ class Dataset:
         """
         catalogue = self.catalogue
         photos, variants = self._locate(indices)
-        images = catalogue.images(photos, variants, salt)
+        images = catalogue.pixels.read(photos, variants, salt)
         return Batch(images, catalogue.labels[photos], catalogue.source_indices[photos], variants, salt)
 
     def index(self, indices: Chosen) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -244,8 +261,8 @@ class Dataset:
         """
         if isinstance(images, Batch):
             photos = np.searchsorted(self.catalogue.source_indices, np.asarray(images.source))
-            return self.catalogue.parameters(photos, np.asarray(images.variant), images.salt)
-        return self.catalogue.parameters(*self._locate(images), salt=0)
+            return self.catalogue.pixels.parameters(photos, np.asarray(images.variant), images.salt)
+        return self.catalogue.pixels.parameters(*self._locate(images))
 
     def batches(
         self,

@@ -1,11 +1,18 @@
-"""Which images of a set a dataset shows."""
+"""Which images a dataset shows: from its indices to photos and variants, and back."""
 
+import bisect
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
+from palmaug.recipe.keys import word
+
 CHUNK_IMAGES = 1 << 17  # tested at a time, which bounds the memory
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -49,37 +56,98 @@ class Selection:
             return Selection(self.photos, self.variants[wanted[self.variants]])
         return self.where(lambda photos, variants: wanted[variants])
 
+    def shifted(self, first_photo: int, first_variant: int) -> "Selection":
+        """The same where photos and variants are counted from these numbers."""
+        return Selection(self.photos + first_photo, self.variants + first_variant, self.kept)
 
-class Joined:
-    """The selections of several sets as one. Each set's photos, variants and indices follow on from the last set's."""
 
-    def __init__(self, selections: Sequence[Selection], first_photos: np.ndarray, first_variants: np.ndarray) -> None:
-        self._selections, self._first_photos, self._first_variants = selections, first_photos, first_variants
-        self.first_images = firsts([len(selection) for selection in selections])
+@dataclass(frozen=True)
+class Resampled:
+    """`count` images spread evenly over a selection, in its order.
+
+    If they are fewer than it has, each is one of the next few. If they are more, each recurs, and every time its
+    variant lies one `table` of variants further on.
+    """
+
+    whole: Selection
+    count: int
+    table: int
+
+    @property
+    def photos(self) -> np.ndarray:
+        return self.whole.photos
+
+    @property
+    def variants(self) -> np.ndarray:
+        return self.whole.variants
 
     def __len__(self) -> int:
-        return int(self.first_images[-1])
+        return self.count
 
     def locate(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if len(self._selections) == 1:
-            return self._selections[0].locate(indices)
+        places = self._places(indices)
+        photos, variants = self.whole.locate(places)
+        laps = np.maximum(indices + places * self.count // -len(self.whole), 0) if self.count > len(self.whole) else 0
+        return photos, variants + laps * self.table
+
+    def locate_one(self, index: int) -> tuple[int, int]:
+        photos, variants = self.locate(np.array([index]))
+        return photos.item(), variants.item()
+
+    def find(self, photos: np.ndarray, variants: np.ndarray) -> np.ndarray:
+        """As `Selection.find`, in the first lap."""
+        places = self.whole.find(photos, variants)
+        indices = -(places * self.count // -max(len(self.whole), 1))  # the first whose span begins there or later
+        return indices - ((indices > 0) & (self._places(np.maximum(indices - 1, 0)) >= places))
+
+    def _places(self, indices: np.ndarray) -> np.ndarray:
+        """In the whole selection. A draw within each span keeps even strides from meeting one variant only."""
+        low, high = (each * len(self.whole) // max(self.count, 1) for each in (indices, indices + 1))
+        draws = (word(np.uint64(0), indices.astype(np.uint64)) >> np.uint64(1)).astype(np.int64)
+        return low + draws % np.maximum(high - low, 1)
+
+
+class Joined:
+    """Several selections as one. Each one's photos and indices follow on from the last one's."""
+
+    def __init__(self, parts: Sequence[Selection | Resampled]) -> None:
+        self.parts, self._first_images = parts, firsts([len(part) for part in parts])
+        self._listed_firsts: list[int] = self._first_images.tolist()
+
+    def __len__(self) -> int:
+        return self._listed_firsts[-1]
+
+    @property
+    def laps(self) -> int:
+        """The most times that any image recurs."""
+        resampled = (part for part in self.parts if isinstance(part, Resampled) and part.count)
+        return max((math.ceil(part.count / len(part.whole)) for part in resampled), default=1)
+
+    def locate(self, indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if len(self.parts) == 1:
+            return self.parts[0].locate(indices)
         photos, variants = np.empty((2, len(indices)), np.int64)
-        for k, rows in by_range(indices, self.first_images):
-            own_photos, own_variants = self._selections[k].locate(indices[rows] - self.first_images[k])
-            photos[rows], variants[rows] = own_photos + self._first_photos[k], own_variants + self._first_variants[k]
+        for k, rows in by_range(indices, self._first_images):
+            photos[rows], variants[rows] = self.parts[k].locate(indices[rows] - self._first_images[k])
         return photos, variants
+
+    def locate_one(self, index: int) -> tuple[int, int]:
+        k = bisect.bisect_right(self._listed_firsts, index) - 1
+        return self.parts[k].locate_one(index - self._listed_firsts[k])
 
     def find(self, photos: np.ndarray, variants: np.ndarray) -> np.ndarray:
         indices = np.empty(len(photos), np.int64)
-        for k, rows in by_range(photos, self._first_photos):
-            own = photos[rows] - self._first_photos[k], variants[rows] - self._first_variants[k]
-            indices[rows] = self._selections[k].find(*own) + self.first_images[k]
+        for k, rows in by_range(photos, np.array([0, *(part.photos.max(initial=0) + 1 for part in self.parts)])):
+            indices[rows] = self.parts[k].find(photos[rows], variants[rows]) + self._first_images[k]
         return indices
 
     def of_variants(self, wanted: np.ndarray) -> "Joined":
-        starts = self._first_variants
-        narrowed = [selection.of_variants(wanted[starts[k] :]) for k, selection in enumerate(self._selections)]
-        return Joined(narrowed, self._first_photos, starts)
+        return Joined([part.of_variants(wanted) for part in self.parts if isinstance(part, Selection)])
+
+
+def spread(items: Sequence[T], most: int) -> Sequence[T]:
+    """All of them, or so many at even steps."""
+    return items if len(items) <= most else [items[k * len(items) // most] for k in range(most)]
 
 
 def firsts(counts: Sequence[int] | np.ndarray) -> np.ndarray:

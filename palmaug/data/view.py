@@ -7,33 +7,58 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from palmaug.data.options import OpenOptions, Ranges
+from palmaug.data.generated import Generated
+from palmaug.data.options import GENERATED, OpenOptions, Ranges
 from palmaug.data.selection import Selection
+from palmaug.recipe import recipes
 from palmaug.recipe import variants as tables
-from palmaug.recipe.recipes import Recipe
+from palmaug.recipe.recipes import Recipe, Synthetic
 from palmaug.sources.source import by_palm
 from palmaug.splits.parts import PARTS
 from palmaug.splits.protocols import paper_parts
 from palmaug.splits.split_files import DEFAULT, Split, read_split
-from palmaug.store.images import Images
+from palmaug.store.images import ImageReader
 from palmaug.store.manifest import Manifest
 
 
 class View:
-    """A set's ROIs with the variants and the border of `shown`. Photos are counted among those that are in the set."""
+    """A set's ROIs with the variants and the border of the shown recipe. Photos are counted among those in the set.
 
-    def __init__(self, path: Path, manifest: Manifest, shown: Recipe, options: OpenOptions) -> None:
+    `opened` is True for the photos of the part that pass `select`. `asks` counts the generated palms that are to be
+    made, and `shows_stored` tells whether those that the set itself holds are shown.
+    """
+
+    def __init__(self, path: Path, manifest: Manifest, options: OpenOptions) -> None:
         self.path, self.manifest = path, manifest
-        roi = structs.replace(manifest.recipe.roi, border=shown.roi.border)
-        self.recipe = structs.replace(manifest.recipe, name=shown.name, variants=shown.variants, roi=roi)
-        self.images = Images(path, manifest, self.recipe)
+        own = manifest.recipe
+        shown = own if options.recipe is None else recipes.load(options.recipe)
+        self.steps = [*recipes.steps_of(shown), *GENERATED]
         self.split = read_split(path, manifest, options.split) if options.part or options.split != DEFAULT else None
-        self.variants, self.blocks = tables.table(shown.variants), tables.blocks(shown.variants)
         self.sources = np.array(manifest.photos)
-        self.labels = np.array([source.label for source in manifest.sources if source.ok])
+        photos = [manifest.sources[index] for index in manifest.photos]
+        self.labels = np.array([source.label for source in photos])
+        self.opened = self.in_part(options.part)
+        if options.select:
+            self.opened &= [options.selects(source) for source in photos]
 
-    def parameters(self, photos: np.ndarray, variants: np.ndarray, salt: int = 0) -> dict[str, np.ndarray]:
-        return tables.parameters(self.blocks, tables.image_keys(self.images.keys(photos, salt), variants), variants)
+        # A set keeps the generated palms that it holds, unless the recipe asks for others in their place.
+        others = shown.synthetic != own.synthetic and (shown.synthetic.palms or not photos[0].synthetic)
+        keeps = photos[-1].synthetic and not others
+        self.shows_stored = keeps and options.synthetic is not False and "drawn" not in options.without
+        self.asks = Synthetic() if keeps else options.generated_of(shown.synthetic)
+        roi, variants = structs.replace(own.roi, border=shown.roi.border), recipes.without(shown, options.without)
+        self._show(structs.replace(own, name=shown.name, variants=variants, roi=roi, synthetic=shown.synthetic))
+
+    def widen(self, factor: float) -> None:
+        """Multiply the ranges from which the moves are drawn."""
+        self._show(structs.replace(self.recipe, variants=recipes.widened(self.recipe, factor)))
+
+    def _show(self, recipe: Recipe) -> None:
+        self.recipe, self.images = recipe, ImageReader(self.path, self.manifest, recipe)
+        self.variants, self.blocks = tables.table(recipe.variants), tables.blocks(recipe.variants)
+
+    def parameters(self, photo_keys: np.ndarray, variants: np.ndarray) -> dict[str, np.ndarray]:
+        return tables.parameters(self.blocks, tables.image_keys(photo_keys, variants), variants)
 
     @functools.cached_property
     def parameter_names(self) -> list[str]:
@@ -50,21 +75,19 @@ class View:
             return np.isin(self.sources, getattr(self.split, part))
         return np.ones(len(self.sources), bool)
 
-    def select(self, wanted: np.ndarray, options: OpenOptions) -> Selection:
-        """The images that the options ask for, of the photos that are True in `wanted`."""
+    def select(self, photos: np.ndarray, reader: ImageReader | Generated, options: OpenOptions) -> Selection:
+        """The images that the options ask for, of these photos of the reader's."""
         families, where = options.families, options.where
         variants = np.flatnonzero([families is None or variant.family in families for variant in self.variants])
-        if options.select:
-            wanted = wanted & [options.selects(self.manifest.sources[index]) for index in self.sources]
-        selection = Selection(np.flatnonzero(wanted & self.in_part(options.part)), variants)
+        selection = Selection(photos, variants)
         if where and where.keys() - self.parameter_names:  # only another of the dataset's sets has that parameter
-            selection = Selection(selection.photos, variants[:0])
+            selection = Selection(photos, variants[:0])
         elif where and where.keys() & self.drawn_names:
-            selection = selection.where(lambda photos, variants: _within(self.parameters(photos, variants), where))
+            selection = selection.where(lambda own, ks: _within(self.parameters(reader.keys(own), ks), where))
         elif where:
             every = np.arange(len(self.variants))
-            selection = selection.of_variants(_within(self.parameters(np.zeros_like(every), every), where))
-        if options.part and self.split and self.split.protocol == "paper":
+            selection = selection.of_variants(_within(self.parameters(np.zeros(len(every), np.uint64), every), where))
+        if reader is self.images and options.part and self.split and self.split.protocol == "paper":
             inside = self._in_papers_part(self.split, options.part, selection.photos)
             return selection.where(lambda photos, variants: inside[photos, variants])
         return selection

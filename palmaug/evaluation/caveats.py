@@ -61,7 +61,7 @@ def trained_among(tested: ImageList, training: Training) -> Trained | None:
         digests = {digest for photo in known for digest in photo.digests}
         return [k for k, source in enumerate(manifest.sources) if source.ok and digests & source.digests]
 
-    leaked = overlap_of(manifest.sources, matching([each for each in training.photos if each.trained]), photos)
+    leaked = overlap_of(tested.data.sources, matching([each for each in training.photos if each.trained]), photos)
     palms = {manifest.sources[k].palm for k in matching(training.photos)}
     tested_palms = {source.palm for source in tested.photos()}
     same_database = True if palms or training.fingerprint == manifest.fingerprint else None
@@ -147,7 +147,7 @@ def _other_ways_up(other: Roi, whose: str, experiment: Experiment) -> Iterator[s
 
 
 def _palms_in_train(experiment: Experiment, split: Split) -> int:
-    return overlap_of(experiment.data.manifest.sources, split.train, experiment.tested.sources.tolist()).trained_palms
+    return overlap_of(experiment.data.sources, split.train, experiment.tested.sources.tolist()).trained_palms
 
 
 def _palms(experiment: Experiment) -> int:
@@ -178,4 +178,6 @@ def findings(experiment: Experiment) -> int:
     for side in (experiment.tested, experiment.gallery):
         photos.setdefault(side.data.path, set()).update(side.sources.tolist())
     manifests = {side.data.path: side.data.manifest for side in (experiment.tested, experiment.gallery)}
-    return sum(manifests[path].findings(sorted(own)).total() for path, own in photos.items())
+    return sum(
+        manifests[path].findings(own.intersection(manifests[path].photos)).total() for path, own in photos.items()
+    )

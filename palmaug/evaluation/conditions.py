@@ -123,4 +123,4 @@ def numbers_of_classes(data: Dataset) -> set[int]:
     split = data.split or (read_split(data.path, manifest, DEFAULT) if DEFAULT in split_names(data.path) else None)
     parts = ([manifest.sources[k] for k in photos] for photos in (manifest.photos, split.train if split else ()))
     real = {len({source.palm for source in sources if not source.synthetic}) for sources in parts}
-    return real | {palms + manifest.recipe.synthetic.palms for palms in real}
+    return real | {palms + manifest.recipe.synthetic.palms + manifest.recipe.synthetic.remixed for palms in real}

@@ -17,8 +17,7 @@ from palmaug.errors import PalmaugError, some
 from palmaug.progress import Progress, silent
 from palmaug.recipe.recipes import Recipe, Synthetic, load
 from palmaug.sources.captures import captures_by_palm
-from palmaug.sources.source import Source
-from palmaug.store.manifest import Manifest
+from palmaug.sources.source import Source, by_palm
 from palmaug.system.files import StrPath
 
 WHOLE_SET = "whole set"
@@ -31,14 +30,14 @@ Gallery = StrPath | Dataset | Select
 class Roster:
     """Who is who in one set. `palms` and `captures` have a number for each of its sources."""
 
-    def __init__(self, manifest: Manifest) -> None:
-        self.manifest, self.sources, self.notes = manifest, manifest.sources, list[str]()
+    def __init__(self, data: Dataset) -> None:
+        self.manifest, self.sources, self.notes = data.manifest, data.sources, list[str]()
         self.palms = np.array([source.label or 0 for source in self.sources])
 
     @functools.cached_property
     def captures_by_palm(self) -> list[list[list[int]]]:
         """Each palm's captures in the order in which they were taken, and each capture's bands and copies."""
-        return list(captures_by_palm(self.sources, self.manifest.by_palm()).values())
+        return list(captures_by_palm(self.sources, by_palm(self.sources) | self.manifest.by_palm()).values())
 
     @functools.cached_property
     def captures(self) -> np.ndarray:
@@ -180,7 +179,7 @@ class Experiment:
         if not len(data):
             where = f"the {data.part} part of this {protocol} split" if data.part else "the selection"
             raise PalmaugError(f"{where} is empty; use a split or a selection that has photos there")
-        roster = Roster(data.manifest)
+        roster = Roster(data)
         # The paper's split divides images, so every photo lies in every part.
         originals = _originals(data, part=None if protocol == "paper" else data.part)
         tested = ImageList.of(originals, roster, ImageList.of(data, roster).sources).by_palm()
@@ -218,13 +217,13 @@ def _training_photos(originals: Dataset) -> Dataset:
     select = dict(originals.options.select or {})
     if originals.split and originals.split.protocol == "session":
         select.pop("session", None)
-    return originals.reopened(part="train", select=select)
+    return originals.reopened(part="train", select=select, synthetic=False)
 
 
 def _enrolled(gallery: StrPath | Dataset, tested: ImageList) -> ImageList:
     data, roster = _originals(open_one(gallery, "gallery")), tested.roster
     if not data.path.samefile(tested.data.path):
-        roster = Roster(data.manifest)
+        roster = Roster(data)
         roster.join(tested.roster)
     enrolled = ImageList.of(data, roster).by_palm()
     if not np.isin(tested.palms, enrolled.palms).any():

@@ -206,7 +206,7 @@ def _enrolled(
 ) -> tuple[list[str], Callable[[np.ndarray], np.ndarray], Cutting]:
     """The gallery's real palms by name, a function from ROIs to their scores, and how its photos were cut."""
     manifest = gallery.manifest
-    images = ImageList.of(gallery.reopened(families=["original"], where=None), Roster(manifest)).by_palm()
+    images = ImageList.of(gallery.reopened(families=["original"], where=None), Roster(gallery)).by_palm()
     if not len(images):
         raise PalmaugError(f"the gallery {gallery!r} is empty")
     matcher = _matcher(model, transform, compare, images.sample(SAMPLE_IMAGES).pixels())

@@ -17,7 +17,7 @@ from palmaug.learn.model import Matcher, Model, TrainingData
 from palmaug.learn.registry import model_class, parse_settings
 from palmaug.learn.run import PalmCount, Run, RunPlan, digest_of, finish, run_folder
 from palmaug.progress import Progress, silent
-from palmaug.recipe.recipes import Recipe, Seed
+from palmaug.recipe.recipes import Recipe, Seed, load
 from palmaug.splits.overlap import overlap
 from palmaug.splits.split_files import DEFAULT, read_split
 from palmaug.store.manifest import read_manifest
@@ -83,13 +83,13 @@ def train(
             "trained on; train a model that enrols new palms, such as compact, or use a photo or session split"
         )
     if recipe is None and parts.protocol != "paper" and kind.RECIPE:  # that protocol splits the set's own variants
-        recipe = kind.RECIPE
-    generated = {source.label for source in manifest.sources if source.synthetic}
-    real = sorted({source.label for source in manifest.sources if source.label is not None} - generated)
+        recipe = msgspec.structs.replace(load(kind.RECIPE), synthetic=manifest.recipe.synthetic)
+    data = Dataset(set, split, "train", recipe=recipe, synthetic=kind.USES_GENERATED)
+    real, generated = range(len(data.palms) - data.generated), range(len(data.palms) - data.generated, len(data.palms))
     if palms and palms > len(real):
         raise PalmaugError(f"{palms:,} palms were asked for, and the set {set} has {len(real):,}")
-    wanted = [*real[:palms], *(generated if kind.USES_GENERATED else ())]
-    data = Dataset(set, split, "train", palms=wanted or None, recipe=recipe, synthetic=kind.USES_GENERATED)
+    if palms:
+        data = data.reopened(palms=[*real[:palms], *generated])
     if len(labels := np.unique(data.photo_labels)) < 2:
         raise PalmaugError(f"the train part of the split {parts.name} has fewer than two palms that {model} can use")
     named = [label for label in labels.tolist() if label not in generated]
@@ -120,7 +120,7 @@ def train(
             finished.model()
             return finished
         originals = data.reopened(families=["original"])
-        training = TrainingData(data, originals, labels, _validator(data, named), seed, folder, progress)
+        training = TrainingData(data, originals, labels, _validator(data, named, palms), seed, folder, progress)
         began, cpu_began = time.perf_counter(), time.process_time()
         effort = learner.fit(training)
         if not effort.seconds:
@@ -129,9 +129,9 @@ def train(
         return finish(folder, data, plan, learner, effort)
 
 
-def _validator(train: Dataset, named: list[int]) -> Callable[..., float | None]:
+def _validator(train: Dataset, named: list[int], palms: int | None) -> Callable[..., float | None]:
     """Rank-1 % on a fixed sample of `val`. If its palms are new, some of them are enrolled, as `evaluate` would."""
-    val = train.reopened(part="val")
+    val = train.reopened(part="val", palms=range(palms) if palms else None)
     new = not np.isin(val.photo_labels, named).any()
     if len(val) and new:
         val = val.reopened(palms=np.unique(val.photo_labels)[:VAL_PALMS])

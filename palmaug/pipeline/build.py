@@ -9,7 +9,6 @@ from msgspec import structs
 
 from palmaug.pipeline.arguments import arguments
 from palmaug.pipeline.cropper import cropper_of
-from palmaug.pipeline.generated import generated_sources
 from palmaug.pipeline.offer_check import with_marks
 from palmaug.pipeline.sample_check import SampleCheck, check_sample
 from palmaug.pipeline.second_look import revised_plan
@@ -193,12 +192,11 @@ def build(
 def _plan(found: Survey, recipe: Recipe, seed: int, input: Input, lazy: bool) -> Plan:
     if not any(source.ok for source in found.sources):
         raise nothing_usable(found.sources)
-    sources = (*found.sources, *generated_sources(recipe.synthetic, seed, found.sources))
     # A quarter of the side covers any turn, so every set can be tested on turned crops. Half covers any shift too.
     margin = 0 if input == "roi" else recipe.roi.size // (2 if recipe.roi.border == "photo" else 4)
     return Plan(
         recipe=recipe, seed=seed, input=input, lazy=lazy, layout=found.layout, notes=tuple(found.notes),
-        white=found.white, margin=margin, sources=sources,
+        white=found.white, margin=margin, sources=tuple(found.sources),
     )  # fmt: skip
 
 

@@ -2,30 +2,21 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
 
 import numpy as np
 
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Synthetic
-from palmaug.sources.photos.scan import MAX_PHOTOS
 from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan
 
 PATH = re.compile(r"generated-([0-9]{6})/([0-9]{1,4})")  # the palm and its capture, both from 1
 
 
-def generated_sources(wanted: Synthetic, seed: int, real: Sequence[Source] = ()) -> list[Source]:
-    """The entries that follow those of the `real` photos."""
-    if len(real) + wanted.palms * wanted.samples > MAX_PHOTOS:
-        raise PalmaugError(
-            f"{wanted.palms:,} generated palms of {wanted.samples} captures and {len(real):,} photos are over the "
-            f"limit of {MAX_PHOTOS:,} for one set; make several sets with different seeds, and open them as one"
-        )
+def generated_sources(wanted: Synthetic, seed: int) -> tuple[Source, ...]:
+    """The entries of a set that `synth` makes."""
     palms = [f"generated-{number:06}" for number in range(1, wanted.palms + 1)]
-    if taken := sorted(set(palms) & {source.palm for source in real if source.palm}):
-        raise PalmaugError(f"a palm among the photos is named {taken[0]}, as a generated one will be; rename it")
-    return [_source(palm, capture, seed) for palm in palms for capture in range(1, wanted.samples + 1)]
+    return tuple(_source(palm, capture, seed) for palm in palms for capture in range(1, wanted.samples + 1))
 
 
 def _source(palm: str, capture: int, seed: int) -> Source:

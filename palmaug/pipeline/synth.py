@@ -17,7 +17,7 @@ from palmaug.system.files import StrPath, checked
 def synth(
     palms: int,
     out: StrPath,
-    recipe: StrPath | Recipe = "open-set",
+    recipe: StrPath | Recipe = "generated",
     *,
     samples: int | None = None,
     size: int | None = None,
@@ -59,12 +59,13 @@ def synth(
     Examples
     --------
     >>> palmaug.synth(10, "generated", samples=3, jobs=1)
-    <palmaug Manifest: 30 photos of 10 palms, recipe open-set>
+    <palmaug Manifest: 30 photos of 10 palms, recipe generated>
     """
     out, seed = Path(out).absolute(), checked(seed, Seed, "seed")
-    recipe = recipes.amend(recipes.load(recipe), "synthetic", palms=checked(palms, Count, "palms"), samples=samples)
+    palms = checked(palms, Count, "palms")
+    recipe = recipes.amend(recipes.load(recipe), "synthetic", palms=palms, samples=samples, remixed=0, adapt=False)
     recipe = recipes.amend(recipe, "roi", size=size, colour=colour or None)
-    sources = tuple(generated_sources(recipe.synthetic, seed))
+    sources = generated_sources(recipe.synthetic, seed)
     plan = Plan(recipe=recipe, seed=seed, input="roi", lazy=lazy, layout="generated", notes=(), sources=sources)
     plan = sharded(plan, None)
     check_room(out, earlier(out, plan) or plan)

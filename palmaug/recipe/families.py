@@ -1,8 +1,8 @@
 """The variant families as a recipe names them: their parameters, units and limits. `augment` has their kernels."""
 
-from typing import Annotated, Generic, TypeAlias, TypeVar
+from typing import Annotated, Generic, Self, TypeAlias, TypeVar, get_args
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 T = TypeVar("T")
 
@@ -38,9 +38,22 @@ class Family(Settings, tag_field="family", frozen=True):
     def family(self) -> str:
         return str(self.__struct_config__.tag)
 
+    def widened(self, factor: float) -> Self:
+        """Only moves can be."""
+        return self
+
 
 class Geometric(Family, frozen=True):
     """A family that moves pixels. Those of one chain are multiplied into a single resampling."""
+
+    def widened(self, factor: float) -> Self:
+        """With each range that has no step so many times as wide about its middle, within the parameter's limits."""
+        wider = {}
+        for field in structs.fields(self):
+            if isinstance(span := getattr(self, field.name), Span) and span.step is None:
+                (_, limits), more = get_args(get_args(field.type)[0]), (factor - 1) * (span.high - span.low) / 2
+                wider[field.name] = Span(max(span.low - more, limits.ge), min(span.high + more, limits.le))
+        return structs.replace(self, **wider)
 
 
 class RotationLossless(Geometric, tag="rotation_lossless", frozen=True):

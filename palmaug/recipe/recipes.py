@@ -2,12 +2,13 @@
 
 import math
 import tomllib
+from collections.abc import Container
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from palmaug.errors import PalmaugError, unknown
 from palmaug.recipe.families import Chain, Settings, Step
@@ -71,10 +72,19 @@ def middle(pictures: np.ndarray, size: int) -> np.ndarray:
 
 
 class Synthetic(Settings, frozen=True):
-    """Generated palms that join the set as further classes, each with `samples` captures."""
+    """Generated palms that join the train part as further classes. Each has the variants of `samples` photos."""
 
-    palms: Annotated[int, Meta(ge=0, le=MAX_GENERATED)] = 0
+    palms: Annotated[int, Meta(ge=0, le=MAX_GENERATED)] = 0  # drawn ones
     samples: Annotated[int, Meta(ge=1, le=1000)] = 2
+    remixed: Annotated[int, Meta(ge=0, le=MAX_GENERATED)] = 0
+    adapt: bool = False  # given a run's length, scale the two numbers to it and the moves to the photos
+
+    def __post_init__(self) -> None:
+        if (self.palms + self.remixed) * self.samples > MAX_GENERATED:
+            raise ValueError(
+                f"{self.palms + self.remixed:,} generated palms of {self.samples} samples are over the limit of "
+                f"{MAX_GENERATED:,} for one set; make several sets with different seeds, and open them as one"
+            )
 
 
 class Recipe(Settings, frozen=True):
@@ -104,9 +114,9 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
-def load(recipe: StrPath | Recipe) -> Recipe:
-    """The recipe of this name or in this TOML file."""
-    if isinstance(recipe, Recipe):
+def load(recipe: StrPath | Recipe | dict[str, Any]) -> Recipe:
+    """The recipe of this name, in this TOML file, or with this content."""
+    if isinstance(recipe, Recipe | dict):
         return parse(msgspec.to_builtins(recipe))
     names = shipped()
     path = names.get(str(recipe), Path(recipe))
@@ -140,6 +150,32 @@ def amend(recipe: Recipe, section: str, **settings: object) -> Recipe:
         if (name := place.strip("`").removeprefix(f"{section}.")) not in settings:
             raise
         raise PalmaugError(f"--{name.replace('_', '-')} cannot be {settings[name]!r:.60}: {fault}") from None
+
+
+def steps_of(recipe: Recipe) -> list[str]:
+    """The families of all its steps, in chains or alone."""
+    return [step.family for block in blocks(recipe.variants) for step in block.steps]
+
+
+def without(recipe: Recipe, families: Container[str]) -> tuple[Step | Chain, ...]:
+    """Its variants, less the steps of these families. An entry that has no step left is gone."""
+    entries: list[Step | Chain] = []
+    for entry in recipe.variants:
+        if not isinstance(entry, Chain):
+            entries += [entry] * (entry.family not in families)
+        elif steps := tuple(step for step in entry.steps if step.family not in families):
+            entries.append(structs.replace(entry, steps=steps))
+    return tuple(entries)
+
+
+def widened(recipe: Recipe, factor: float) -> tuple[Step | Chain, ...]:
+    """Its variants, with the ranges from which chains draw their moves so many times as wide."""
+    return tuple(
+        structs.replace(entry, steps=tuple(step.widened(factor) for step in entry.steps))
+        if isinstance(entry, Chain) and entry.draws
+        else entry
+        for entry in recipe.variants
+    )
 
 
 def _any_case(value: Any, key: str = "", depth: int = 5) -> Any:

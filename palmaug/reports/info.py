@@ -147,6 +147,9 @@ def set_notes(manifest: Manifest) -> list[str]:
     notes = [note] if (note := absent_note(manifest)) else []
     if generated := _generated(manifest):
         notes.append(f"{len(generated):,} of the {len(manifest.palms):,} palms are generated, and only train")
+    elif (asked := manifest.recipe.synthetic).palms or asked.remixed:
+        counts = "as many as the run can learn" if asked.adapt else f"{asked.palms:,} drawn, {asked.remixed:,} remixed"
+        notes.append(f"generated palms join the train part when it is opened: {counts}")
     return notes
 
 

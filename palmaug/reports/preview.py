@@ -41,7 +41,7 @@ def preview(set: StrPath, out: StrPath, *, photo: str | None = None) -> None:
     data = Dataset(set)
     check_output(path, set=Path(set), photos=data.manifest.sources)
     check_replaceable(path)
-    sources = [data.manifest.sources[index] for index in data.photos]
+    sources = [data.sources[index] for index in data.photos]
     paths = [source.path for source in sources]
     if photo is not None and photo not in paths:
         raise unknown("photo", photo, paths[:3])

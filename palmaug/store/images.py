@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from palmaug.recipe.keys import word
 from palmaug.recipe.recipes import Recipe
 from palmaug.recipe.variants import photo_key
 from palmaug.store.manifest import Manifest
 from palmaug.store.mapped import Mapped
 
 
-class Images:
+class ImageReader:
     """The set's ROIs with the variants and the border of `recipe`. Photos are counted among those in the set."""
 
     def __init__(self, folder: Path, manifest: Manifest, recipe: Recipe) -> None:
@@ -27,25 +26,25 @@ class Images:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """No pixels travel: the copy maps the shards for itself."""
-        return Images, (self._folder, self._manifest, self._recipe)
+        return ImageReader, (self._folder, self._manifest, self._recipe)
 
-    def keys(self, photos: np.ndarray, salt: int = 0) -> np.ndarray:
-        """What decides these photos' noise and drawn parameters. Each `salt` but 0 gives fresh ones."""
+    def keys(self, photos: np.ndarray) -> np.ndarray:
+        """What decides these photos' noise and drawn parameters."""
         if self._keys is None:
             seed, sources = self._manifest.seed, self._manifest.sources
             self._keys = np.array([photo_key(seed, str(source.sha256)) for source in sources if source.ok])
-        return word(~self._keys[photos], np.array([salt], np.uint64)) if salt else self._keys[photos]
+        return self._keys[photos]
 
-    def read(self, photos: np.ndarray, variants: np.ndarray, salt: int = 0) -> np.ndarray:
-        """A new uint8 array, (n, size, size) or (n, size, size, 3)."""
-        if (self.stored and not salt) or not variants.any():
+    def read(self, photos: np.ndarray, variants: np.ndarray, keys: np.ndarray | None = None) -> np.ndarray:
+        """A new uint8 array, (n, size, size) or (n, size, size, 3). `keys` stand in for the photos' own."""
+        if (self.stored and keys is None) or not variants.any():
             return self._mapped.gather(photos, variants)
-        surrounded = photos < self._surrounded
+        keys, surrounded = self.keys(photos) if keys is None else keys, photos < self._surrounded
         if surrounded.all() or not surrounded.any():
-            return self._make(photos, variants, salt)
+            return self._make(photos, variants, keys)
         images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
         for rows in (surrounded, ~surrounded):
-            images[rows] = self._make(photos[rows], variants[rows], salt)
+            images[rows] = self._make(photos[rows], variants[rows], keys[rows])
         return images
 
     def one(self, photo: int, variant: int) -> np.ndarray:
@@ -53,15 +52,16 @@ class Images:
             return self._mapped.one(photo, variant)
         return self.read(np.array([photo]), np.array([variant]))[0]
 
-    def _make(self, photos: np.ndarray, variants: np.ndarray, salt: int) -> np.ndarray:
+    def _make(self, photos: np.ndarray, variants: np.ndarray, keys: np.ndarray) -> np.ndarray:
         """Of photos that are all shown with their surroundings, or all without."""
         from palmaug.augment.render import render
 
-        distinct, which = np.unique(photos, return_inverse=True)
+        keys, rows, which = np.unique(keys, return_index=True, return_inverse=True)
+        distinct = photos[rows]
         surrounded = distinct[0] < self._surrounded
         pictures = self._mapped.surroundings(distinct) if surrounded else self._mapped.gather(distinct, 0)
         images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
-        render(self._recipe, pictures, self.keys(distinct, salt), which, variants, images)
+        render(self._recipe, pictures, keys, which, variants, images)
         return images
 
 

@@ -202,7 +202,7 @@ def test_the_papers_table():
     assert table(recipes.load("zhou2018").variants) == rows
 
 
-@pytest.mark.parametrize("name", ["paper", "robust", "open-set"])
+@pytest.mark.parametrize("name", ["paper", "robust", "generated"])
 def test_any_one_variant_equals_that_of_the_whole_photo(name):
     recipe, rois, keys = recipes.load(name), np.stack([texture(), texture(seed=1)]), np.array([5, 6], np.uint64)
     whole = np.empty((2, recipe.count, 64, 64), np.uint8)

@@ -83,14 +83,6 @@ def test_the_same_generated_palms_in_two_sets_are_one_class_each_and_come_last(s
     assert np.bincount(data.targets).tolist() == [4, 4, 4, 4, 2, 2, 2]
 
 
-def test_a_recipe_that_asks_for_generated_palms_needs_a_set_that_has_them(sets, shards):
-    recipe = parse({"variants": [TURN], "synthetic": {"palms": 3}})
-    assert len(palmaug.open(sets[0], recipe=recipe)) == 14 * 4
-    with pytest.raises(PalmaugError, match="asks for 3 generated palms"):
-        palmaug.open(shards, recipe=recipe)
-    assert len(palmaug.open(shards, recipe=recipe, synthetic=False)) == 32 * 4
-
-
 def test_a_recipe_brings_its_border(shards):
     def corner(border):
         return palmaug.open(shards, recipe=parse({"roi": {"border": border}, "variants": [TURN]}))[3][0][:4, :4]

@@ -94,7 +94,8 @@ def test_stored_lazy_and_rebuilt_are_the_same(colour_photos, tmp_path, border, c
     made = palmaug.build(colour_photos / "rgb", tmp_path / "a", recipe, colour=colour, finder="outline", jobs=1)
     again = palmaug.rebuild(tmp_path / "a", colour_photos / "rgb", tmp_path / "b", lazy=True, jobs=1)
     assert palmaug.verify(tmp_path / "a").fingerprint == palmaug.verify(tmp_path / "b").fingerprint
-    assert made.palms == again.palms == ("p1", "p2", "generated-000001", "generated-000002")
+    assert made.palms == again.palms == ("p1", "p2")
+    assert palmaug.open(tmp_path / "b").classes[2:] == ["generated-000001", "generated-000002"]
     assert np.array_equal(everything(tmp_path / "a"), everything(tmp_path / "b"))
 
 

@@ -6,7 +6,7 @@ from palmaug.recipe.recipes import load, shipped
 
 def test_every_shipped_recipe_loads_and_is_no_larger_than_the_papers():
     counts = {name: load(name).count for name in shipped()}
-    assert all(counts.pop(name) <= 750 for name in ("robust", "any-angle", "open-set"))
+    assert all(counts.pop(name) <= 750 for name in ("robust", "any-angle", "open-set", "generated"))
     assert counts == {"paper": 750, "zhou2018": 750, "originals": 1, "tongji": 1, "polyu": 1, "iitd": 1}
 
 

@@ -51,7 +51,8 @@ def test_colour_and_generated_palms_are_shown_and_exported(tmp_path):
     (tmp_path / "recipe.toml").write_text("[roi]\nsize = 32\ncolour = true\n[synthetic]\npalms = 3\nsamples = 2")
     palmaug.build(tmp_path / "src", tmp_path / "set", tmp_path / "recipe.toml", input="roi", jobs=1)
     about = palmaug.info(tmp_path / "set")
-    assert (about.colour, about.palms, about.synthetic_palms, about.photos) == (True, 5, 3, 10)
+    assert (about.colour, about.palms, about.photos) == (True, 2, 4)
+    assert "3 drawn" in about.notes[-1]
 
     done = palmaug.export(tmp_path / "set", tmp_path / "files")
     assert done.images == {"train": 8, "val": 0, "test": 2}

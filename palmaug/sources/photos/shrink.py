@@ -1,4 +1,4 @@
-"""Shrinking a photo to a few grey cells. It uses whole numbers, so every machine gets the same."""
+"""Shrinking pictures. It uses whole numbers, so every machine gets the same."""
 
 import numpy as np
 
@@ -41,3 +41,20 @@ def _shrink(rows: np.ndarray, weights: np.ndarray, cells: np.ndarray) -> None:
                 for channel in range(channels):
                     total += wide * weights[channel] * np.int64(sums[x * channels + channel])
             cells[i, j] = total // (height * width)
+
+
+def shrunk(pictures: np.ndarray, side: int) -> np.ndarray:
+    """A stack of uint8 pictures, grey or RGB, scaled to squares of this side by the mean of each pixel's area."""
+    if pictures.ndim == 4:
+        return np.stack([shrunk(pictures[..., plane], side) for plane in range(pictures.shape[3])], axis=3)
+    halves = np.empty((len(pictures), side, side), np.uint16)  # half levels, so that the mean can be rounded
+    rows = np.ascontiguousarray(pictures).view()
+    rows.flags.writeable = False
+    _shrink_each(rows, np.array([2]), halves)
+    return ((halves + 1) >> 1).astype(np.uint8)
+
+
+@kernel
+def _shrink_each(pictures: np.ndarray, weights: np.ndarray, cells: np.ndarray) -> None:
+    for k in range(len(pictures)):
+        _shrink(pictures[k], weights, cells[k])

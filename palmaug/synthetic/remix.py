@@ -1,0 +1,199 @@
+"""New palms, blended and bent from two donors each.
+
+A picture is its broad *light* times the *detail* that lies on it. A remixed palm fixes two donors, a bend for each and
+a mask that blends them. Each of its images takes other captures of the two, and lays their details on the light of any
+photo, so it varies as the donors' own captures do. The arithmetic has the same bytes on every machine.
+"""
+
+# mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy import float32, int32, uint32, uint64
+
+from palmaug.augment.fields import Spline, add_fields, spline, weights_at, widen
+from palmaug.sources.photos.shrink import shrunk
+from palmaug.synthetic.chance import Chance
+from palmaug.system.jit import inlined, kernel
+
+LIGHT_CELLS = 7  # across a ROI: what is broader than one of them is light
+DETAIL_UNIT = 256  # steps in which a detail counts the light's own level
+LAYOUT_CELLS = 12  # across a ROI: enough to tell where its main lines run
+PARTNERS = 4  # a palm's second donor is the likest of so many, so that left and right hands are seldom blended
+# Standard deviations, in sides of the ROI and in radians. Larger ones give hands that nobody has, and teach less.
+SHIFT, TURN, BEND = 0.025, 0.07, 0.03
+MIRROR = 0
+BEND_CELLS = 3
+MASK_SPREAD = 0.3  # of the first donor's share, about a half
+
+
+@dataclass(frozen=True)
+class Donors:
+    """The captures of some palms, palm after palm."""
+
+    details: np.ndarray  # (captures, size, size) int8, grey
+    lights: np.ndarray  # (captures, planes, knots, knots) float32, in grey levels
+    firsts: np.ndarray  # each palm's first capture, and then the number of captures
+
+    @classmethod
+    def of(cls, rois: np.ndarray, firsts: np.ndarray) -> "Donors":
+        means = shrunk(rois, LIGHT_CELLS).reshape(len(rois), LIGHT_CELLS, LIGHT_CELLS, -1).transpose(0, 3, 1, 2)
+        lights = np.ascontiguousarray(np.pad(means, [(0, 0), (0, 0), (1, 1), (1, 1)], "edge"), float32)
+        green = lights.shape[1] // 2  # of three planes it holds the lines best
+        details = np.empty(rois.shape[:3], np.int8)
+        _details(np.ascontiguousarray(rois.reshape(*details.shape, -1)[..., green]), lights[:, green].copy(), details)
+        return cls(details, lights, firsts)
+
+    @classmethod
+    def joined(cls, groups: Sequence["Donors"]) -> "Donors":
+        counts = np.concatenate([[0], *(np.diff(each.firsts) for each in groups)])
+        details = np.concatenate([each.details for each in groups])
+        return cls(details, np.concatenate([each.lights for each in groups]), np.cumsum(counts))
+
+    @property
+    def palms(self) -> int:
+        return len(self.firsts) - 1
+
+    def pairs(self, palm_keys: np.ndarray) -> np.ndarray:
+        """(palms, 2): the donors of the palms with these keys. Each is as often the first."""
+        layouts, first = self._layouts(), np.arange(len(palm_keys)) % self.palms
+        steps = 1 + _below(Chance(~palm_keys).words(PARTNERS), max(self.palms - 1, 1))
+        others = (first[:, None] + steps) % self.palms
+        likest = _likeness(layouts, layouts)[first[:, None], others].argmax(axis=1)
+        return np.stack([first, others[np.arange(len(first)), likest]], axis=1)
+
+    def facing_as(self, others: "Donors") -> "Donors":
+        """With each palm mirrored if it then looks more like one of the others, so that left hands get left hands."""
+        layouts, theirs = self._layouts(), others._layouts()
+        flip = _likeness(layouts[:, :, ::-1], theirs).max(axis=1) > _likeness(layouts, theirs).max(axis=1)
+        flipped = np.repeat(flip, np.diff(self.firsts))[:, None, None]
+        return replace(self, details=np.where(flipped, self.details[:, :, ::-1], self.details))
+
+    def _layouts(self) -> np.ndarray:
+        levels = self.details[self.firsts[:-1]].view(np.uint8) ^ np.uint8(128)
+        return shrunk(levels, LAYOUT_CELLS) - 128.0
+
+
+def _likeness(layouts: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Each layout with each other one. The products are whole numbers, so no order of summing changes them."""
+    rows, columns = layouts.reshape(len(layouts), -1), others.reshape(len(others), -1)
+    return rows @ columns.T / np.sqrt(1 + (columns * columns).sum(axis=1))
+
+
+def remix(
+    donors: Donors, lights: np.ndarray, pairs: np.ndarray, palm_keys: np.ndarray, image_keys: np.ndarray
+) -> np.ndarray:
+    """A uint8 ROI for each image's key, of the palm with that key and pair of donors, under one of `lights`."""
+    palm, image = Chance(palm_keys), Chance(image_keys)
+    moves = palm.normal(2, 3) * (SHIFT, SHIFT, TURN)
+    starts, mirrored = donors.firsts[pairs], palm.uniform(0, 1) < MIRROR
+    captures = starts + _below(image.words(2), donors.firsts[pairs + 1] - starts)
+    light, size = lights[_below(image.words(), len(lights))], donors.details.shape[1]
+    planes = np.empty((len(pairs), light.shape[1], size, size), np.uint8)
+    _remix(donors.details, captures, moves, mirrored, palm.words(5), light, planes)
+    return planes[:, 0] if light.shape[1] == 1 else np.ascontiguousarray(planes.transpose(0, 2, 3, 1))
+
+
+def _below(words: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
+    return (words >> uint64(1)).astype(np.int64) % counts
+
+
+@inlined
+def _at(lines: np.ndarray, row: tuple[np.uint64, float, float, float], x: int) -> float:
+    first, a, b, c = row
+    return a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
+
+
+@kernel
+def _details(rois: np.ndarray, lights: np.ndarray, details: np.ndarray) -> None:
+    size = rois.shape[1]
+    curve, lines = spline(LIGHT_CELLS, size), np.empty((LIGHT_CELLS + 2, size), float32)
+    for k in range(len(rois)):
+        widen(lights[k].ravel(), curve, lines)
+        for y in range(size):
+            row = weights_at(curve, y)
+            for x in range(size):
+                share = (float32(rois[k, y, x]) + float32(1)) / (_at(lines, row, x) + float32(1))
+                level = int32(share * float32(DETAIL_UNIT) + float32(0.5)) - DETAIL_UNIT
+                details[k, y, x] = min(max(level, -127), 127)
+
+
+@kernel
+def _remix(
+    details: np.ndarray, captures: np.ndarray, moves: np.ndarray, mirrored: np.ndarray, keys: np.ndarray,
+    lights: np.ndarray, images: np.ndarray,
+) -> None:  # fmt: skip
+    size, knots = images.shape[2], BEND_CELLS + 2
+    curve, light_curve = spline(BEND_CELLS, size), spline(LIGHT_CELLS, size)
+    lattices, lines = np.empty((5, knots, knots), float32), np.empty((5, knots, size), float32)
+    light_lines, blend = np.empty((LIGHT_CELLS + 2, size), float32), np.empty((size, size), float32)
+    seen, cells = np.empty((2, size), np.int8), np.empty(size, uint32)
+    for k in range(len(images)):
+        _lattices(keys[k], moves[k], mirrored[k], size, lattices)
+        for field in range(5):
+            widen(lattices[field].ravel(), curve, lines[field])
+        for y in range(size):
+            row = weights_at(curve, y)
+            for donor in range(2):
+                detail = details[captures[k, donor]].ravel()
+                _sample(detail, lines[2 * donor], lines[2 * donor + 1], row, cells, seen[donor])
+            _blend(seen, lines[4], row, blend[y])
+        for plane in range(images.shape[1]):
+            _shine(blend, lights[k, plane], light_curve, light_lines, images[k, plane])
+
+
+@kernel
+def _lattices(keys: np.ndarray, moves: np.ndarray, mirrored: bool, size: int, lattices: np.ndarray) -> None:
+    """Where each donor is sampled, across and down in pixels; and then the first donor's share."""
+    lattices[:] = 0
+    add_fields(keys[:4], BEND_CELLS, BEND, lattices[:4])
+    add_fields(keys[4:], BEND_CELLS, MASK_SPREAD, lattices[4:])
+    for j in range(BEND_CELLS + 2):
+        for i in range(BEND_CELLS + 2):
+            x, y = (i - 0.5) / BEND_CELLS - 0.5, (j - 0.5) / BEND_CELLS - 0.5
+            x = -x if mirrored else x
+            for donor in range(2):
+                across, down, turn = moves[donor]
+                lattices[2 * donor, j, i] = size * (lattices[2 * donor, j, i] + 0.5 + x - turn * y + across)
+                lattices[2 * donor + 1, j, i] = size * (lattices[2 * donor + 1, j, i] + 0.5 + y + turn * x + down)
+            lattices[4, j, i] = min(max(lattices[4, j, i] + 0.5, 0.0), 1.0)
+
+
+@inlined
+def _folded(place: float, size: int) -> int:
+    """The pixel at this place, where the picture is mirrored at its edges."""
+    pixel = int32(abs(place))
+    return max(min(pixel, int32(2 * size - 1 - pixel)), int32(0))
+
+
+@inlined
+def _sample(
+    detail: np.ndarray, across: np.ndarray, down: np.ndarray, row: tuple[np.uint64, float, float, float],
+    cells: np.ndarray, seen: np.ndarray,
+) -> None:  # fmt: skip
+    """The nearest pixels, so that a remixed palm is as sharp as its donors."""
+    size = len(seen)
+    for x in range(size):
+        cells[x] = _folded(_at(down, row, x), size) * int32(size) + _folded(_at(across, row, x), size)
+    for x in range(size):  # a pass of its own, as it alone cannot be vectorised
+        seen[x] = detail[cells[x]]
+
+
+@inlined
+def _blend(seen: np.ndarray, mask: np.ndarray, row: tuple[np.uint64, float, float, float], blend: np.ndarray) -> None:
+    """A mean of two details would be fainter than either, so the shares are scaled to keep the contrast."""
+    for x in range(len(blend)):
+        first = _at(mask, row, x)
+        second = float32(1) - first
+        contrast = np.sqrt(first * first + second * second) * float32(DETAIL_UNIT)
+        blend[x] = float32(1) + (first * float32(seen[0, x]) + second * float32(seen[1, x])) / contrast
+
+
+@kernel
+def _shine(blend: np.ndarray, light: np.ndarray, curve: Spline, lines: np.ndarray, image: np.ndarray) -> None:
+    widen(light.ravel(), curve, lines)
+    for y in range(len(image)):
+        row = weights_at(curve, y)
+        for x in range(len(image)):
+            image[y, x] = min(int32(blend[y, x] * _at(lines, row, x) + float32(0.5)), int32(255))
