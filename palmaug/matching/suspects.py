@@ -49,7 +49,8 @@ class Groups:
         near = own.where(abs(own.similarity - self.strangers.likely) < NEAR_MISS)
         back = gallery.compare(near.other, near.one[:, None])
         # The bands and copies of a capture belong together, whether they match or not.
-        links = [(each[0], photo) for each in captures_of(sources, range(len(sources))) for photo in each[1:]]
+        self.captures = captures_of(sources, range(len(sources)))
+        links = [(each[0], photo) for each in self.captures for photo in each[1:]]
         self.own = Pairs.joined([own, back, Pairs.sure(links)])
         self.group_of = _joined(self.own.at_least(self.strangers.certain), len(sources))
         self.photos = members(self.group_of)
@@ -117,6 +118,12 @@ class Groups:
             Pairs.sure(askew),
         ]
         return _joined(Pairs.joined(links), len(self.sources))
+
+    @functools.cached_property
+    def matched(self) -> np.ndarray:
+        """Whether each photo's palm is known from two captures or more. One that matches nothing shows no palm."""
+        captures = np.bincount(self.palms[[capture[0] for capture in self.captures]])
+        return captures[self.palms] > 1
 
     def _typical(self, group: int) -> tuple[bool, int, bool, int]:
         size, others = len(self.photos[group]), self.matches[group]

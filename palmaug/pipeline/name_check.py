@@ -41,7 +41,7 @@ def check_names(groups: Groups, stated: Stated, top: str) -> tuple[Groups, list[
         if not _is_stated(groups, stated):
             raise Undecided(fault, *_offers(groups, top))
         notes.append(f"the labels were kept as they are, but {fault}; see `palmaug audit`")
-    elif _tells_little(groups.palms) and len(groups.sources) >= MIN_PHOTOS * len(groups.mains) > 2 * MIN_NAMES:
+    elif _tells_little(groups) and len(groups.captures) >= MIN_PHOTOS * len(groups.mains) > 2 * MIN_NAMES:
         notes.append("most photos match no other, so the pictures could not check the names; see `palmaug audit`")
     return groups, notes
 
@@ -56,26 +56,29 @@ def twins(groups: Groups) -> list[list[int]]:
     return [photos for photos in holders.values() if len(photos) > 1]
 
 
-def confirm(offers: Sequence[Offer], paths: Sequence[str], palms: np.ndarray) -> tuple[list[Offer], list[str]]:
-    """The offers, and the options among them that agree with the `palms` which the photos at `paths` show."""
-    if _tells_little(palms):
+def confirm(offers: Sequence[Offer], groups: Groups) -> tuple[list[Offer], list[str]]:
+    """The offers, and the options among them that the pictures confirm."""
+    if _tells_little(groups):
         return list(offers), []
-    best = _agreeing(offers, paths, palms, palms_a_name=1)
+    best = _agreeing(offers, groups, palms_a_name=1)
     if not best:
-        best = _agreeing([each for offer in offers if (each := for_both_hands(offer))], paths, palms, palms_a_name=2)
+        best = _agreeing([each for offer in offers if (each := for_both_hands(offer))], groups, palms_a_name=2)
         offers = [*best, *offers]
     return list(offers), [offer.option for offer in best if not offer.unread]
 
 
-def _agreeing(offers: Sequence[Offer], paths: Sequence[str], palms: np.ndarray, palms_a_name: int) -> list[Offer]:
-    shares = [_agreement(offer.labelling.identities, paths, palms, palms_a_name) for offer in offers]
+def _agreeing(offers: Sequence[Offer], groups: Groups, palms_a_name: int) -> list[Offer]:
+    shares = [_agreement(offer.labelling.identities, groups, palms_a_name) for offer in offers]
     least = max(CONFIRMED_SHARE, max(shares, default=0) - CONFIRMED_SLACK)
     return [offer for offer, share in zip(offers, shares, strict=True) if share >= least]
 
 
-def _agreement(labels: Mapping[str, Identity], paths: Sequence[str], palms: np.ndarray, palms_a_name: int) -> float:
+def _agreement(labels: Mapping[str, Identity], groups: Groups, palms_a_name: int) -> float:
     """The share of the photos that remain, once each palm may have one name and each name so many palms."""
-    counts = Counter((labels[path].palm, palm) for path, palm in zip(paths, palms, strict=True) if path in labels)
+    paths = [source.path for source in groups.sources]
+    counts = Counter(
+        (labels[path].palm, palm) for path, palm in zip(paths, groups.palms, strict=True) if path in labels
+    )
     held, named, agreeing = Counter[str | None](), set(), 0
     for (name, palm), count in counts.most_common():
         if held[name] < palms_a_name and palm not in named:
@@ -85,9 +88,9 @@ def _agreement(labels: Mapping[str, Identity], paths: Sequence[str], palms: np.n
     return agreeing / len(paths)
 
 
-def _tells_little(palms: np.ndarray) -> bool:
+def _tells_little(groups: Groups) -> bool:
     """Whether most photos match nothing, as noise or freely turned crops do."""
-    return bool((np.bincount(palms)[palms] == 1).mean() > 0.5)
+    return bool(groups.matched.mean() < 0.5)
 
 
 def _palms_by_name(groups: Groups) -> Iterator[list[np.ndarray]]:
@@ -97,10 +100,10 @@ def _palms_by_name(groups: Groups) -> Iterator[list[np.ndarray]]:
 
 
 def _mixed(groups: Groups) -> list[list[np.ndarray]]:
-    """Those of the names that hold several palms. A photo that matches nothing shows no palm."""
-    sizes, mixed = np.bincount(groups.palms), []
+    """Those of the names that hold several palms."""
+    mixed = []
     for palms in _palms_by_name(groups):
-        others = sum(len(photos) for photos in palms[1:] if sizes[groups.palms[photos[0]]] > 1)
+        others = sum(len(photos) for photos in palms[1:] if groups.matched[photos[0]])
         if others >= max(MIN_PHOTOS, MIN_SHARE * sum(map(len, palms))):
             mixed.append(palms)
     return mixed
@@ -127,15 +130,14 @@ def _fault(groups: Groups) -> str | None:
 
 
 def _offers(groups: Groups, top: str) -> tuple[list[Offer], list[str]]:
-    paths = [source.path for source in groups.sources]
-    return confirm(offers_for(sorted(paths), top), paths, groups.palms)
+    return confirm(offers_for(sorted(source.path for source in groups.sources), top), groups)
 
 
 def _parts_apart(groups: Groups, stated: Stated, top: str) -> Mended | None:
     """Where `test/0` is someone else than `train/0`, the later part's palms get names of their own."""
     parted = [(source, palm) for source, palm in zip(groups.sources, groups.palms, strict=True) if source.part]
     seen = {part: grouped((each.palm, palm) for each, palm in parted if each.part == part) for part in PARTS}
-    if _tells_little(groups.palms):
+    if _tells_little(groups):
         return None
 
     def same_people(one: str, other: str) -> bool | None:
@@ -170,7 +172,7 @@ def _confirmed_labelling(groups: Groups, stated: Stated, top: str) -> Mended | N
     offers, options = _offers(groups, top)
     right = [offer for offer in offers if offer.option in options]
     paths = [source.path for source in groups.sources]
-    if not right or not _agreeing(right, paths, groups.palms, palms_a_name=1):
+    if not right or not _agreeing(right, groups, palms_a_name=1):
         return None
     identities = right[0].labelling.identities
     if len(right) > 1 or not stated.by_names_alone or not identities.keys() >= set(paths):

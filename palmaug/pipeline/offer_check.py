@@ -44,7 +44,7 @@ def with_marks(stop: Undecided, src: Path, roi: Roi, input: Input, jobs: int | N
     if len(rois) < 2:
         return stop
     groups = Groups(Gallery.read(np.stack(list(rois.values())).__getitem__, list(range(len(rois)))), list(rois))
-    return Undecided(stop.doubt, *confirm(stop.offers, [source.path for source in rois], groups.palms))
+    return Undecided(stop.doubt, *confirm(stop.offers, groups))
 
 
 def _sample(offers: Sequence[Offer]) -> list[str]:

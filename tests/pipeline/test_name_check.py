@@ -8,6 +8,7 @@ import pytest
 from helpers import snapshot, write_crops
 from PIL import Image
 from pipeline.messy import NEAR_SHOTS, drawn, mirrored, save, shaken
+from sources.looking import every
 
 import palmaug
 from palmaug import PalmaugError
@@ -222,11 +223,9 @@ def test_separate_shots_stay_apart(write, tmp_path, name):
     assert captures(palmaug.build(src, tmp_path / "set", **QUICK)) == [1] * 8
 
 
-def test_pictures_that_match_nothing_change_nothing(tmp_path):
-    src = write_crops(
-        tmp_path / "src", [f"{part}/{n}/{k}.png" for part in ("train", "test") for n in range(6) for k in range(2)]
-    )
-    made = palmaug.build(src, tmp_path / "set", input="roi", **QUICK)
+def test_pictures_that_match_nothing_but_their_own_bands_change_nothing(tmp_path):
+    paths = every("{}/{}/{}_{}.png", ("train", "test"), range(6), range(2), ("red", "nir"))
+    made = palmaug.build(write_crops(tmp_path / "src", paths), tmp_path / "set", input="roi", **QUICK)
     assert len(made.palms) == 6
     assert "could not check" in made.notes[0]
 
