@@ -29,27 +29,29 @@ def similarity(probes: np.ndarray, gallery: np.ndarray, reach: int = REACH_CELLS
 def responses(images: np.ndarray) -> np.ndarray:
     """(n, 6, 32, 32): the real part of each Gabor filter, less its answer to flat grey, at the centre of each cell."""
     count, size = images.shape[:2]
-    down, across = _filters(size)
+    down, across, to_flat = _filters(size)
     # A few large products. With one for each image, BLAS's threads wait for each other wherever a core is busy.
     rows = down.reshape(-1, size) @ images.swapaxes(0, 1).astype(np.float32, order="C").reshape(size, count * size)
-    rows = rows.reshape(*down.shape[:2], CELLS * count, size)
-    return (rows @ across).sum(1).reshape(ORIENTATIONS, CELLS, count, CELLS).transpose(2, 0, 1, 3)
+    terms = (rows.reshape(len(down), CELLS * count, size) @ across).reshape(len(down), CELLS, count, CELLS)
+    grey, at_0, even_30, even_60, at_90, odd_30, odd_60 = terms
+    waves = np.stack([at_0, even_30 - odd_30, even_60 - odd_60, at_90, even_60 + odd_60, even_30 + odd_30])
+    waves -= to_flat[:, :, None] * grey
+    return waves.transpose(2, 0, 1, 3)
 
 
 @functools.cache
-def _filters(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each filter is a sum of four separable ones: (6, 4, 32, size) matrices for the left, and their mates."""
+def _filters(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Seven separable terms, as (7, 32, size) matrices for the left and their mates; and the answers to flat grey.
+
+    A direction and its mirror image, such as 30° and 150°, are the difference and the sum of the same two terms.
+    """
     sigma = SIGMA_SIDES * size
     offsets = np.arange(size) - ((np.arange(CELLS)[:, None] + 0.5) * size / CELLS - 0.5)
     bell = np.exp(-(offsets**2) / (2 * sigma**2)) * (abs(offsets) <= RADIUS_SIGMAS * sigma)
     bell /= bell.sum(1, keepdims=True)
     angles = np.pi * np.arange(ORIENTATIONS)[:, None, None] / ORIENTATIONS
-    factors = []
-    for part in (np.sin(angles), np.cos(angles)):
-        wave = bell * np.exp(2j * np.pi * CYCLES_A_SIDE / size * part * offsets)
-        factors.append((wave, wave.sum(2, keepdims=True) * bell))
+    waves = [bell * np.exp(2j * np.pi * CYCLES_A_SIDE / size * part(angles) * offsets) for part in (np.sin, np.cos)]
+    down, across = (np.array([bell, *wave[:4].real, *wave[1:3].imag], np.float32) for wave in waves)
     # At the edge the bell is cut off, so the answer to flat grey differs from cell to cell.
-    (wave_y, flat_y), (wave_x, flat_x) = factors
-    down = np.stack([wave_y.real, -wave_y.imag, -flat_y.real, flat_y.imag], 1)
-    across = np.stack([wave_x.real, wave_x.imag, flat_x.real, flat_x.imag], 1)
-    return down.astype(np.float32), np.ascontiguousarray(across.swapaxes(2, 3), np.float32)
+    to_flat = (waves[0].sum(2)[:, :, None] * waves[1].sum(2)[:, None]).real
+    return down, np.ascontiguousarray(across.swapaxes(1, 2)), to_flat.astype(np.float32)

@@ -56,7 +56,11 @@ def second_look(
     sources: Sequence[Source], pictures: Pictures, found: Survey, cropper: Cropper, space: Workspace
 ) -> tuple[list[Source], list[str]]:
     """The sources as the pictures show them, and notes. One whose ROI must be cut again has no `roi_digest`."""
-    revised = join_copies(sources, pictures.thumbnails, lambda index: cropper.decode(space.files[sources[index].path]))
+
+    def load(index: int) -> np.ndarray:
+        return cropper.decode(space.files[sources[index].path])
+
+    revised = join_copies(sources, pictures.thumbnails, load)
     known = set(matchable(revised))
     indices = [index for photos in by_palm(revised).values() for index in photos if index in known]
     if len(indices) < 2:
@@ -72,7 +76,7 @@ def second_look(
     for index, source in zip(indices, photos, strict=True):
         revised[index] = source.having(roi_digest=None) if needs_new_roi(revised[index], source) else source
     free = {index: pictures.thumbnails[index] for index in indices if sources[index].path not in found.stated.captures}
-    return join_shots(revised, free, found.times, cropper.input == "roi"), notes + twin_notes
+    return join_shots(revised, free, load, found.times, cropper.input == "roi"), notes + twin_notes
 
 
 def needs_new_roi(old: Source, new: Source) -> bool:

@@ -206,6 +206,7 @@ def test_near_shots_are_one_capture_unless_the_user_tells_captures(tmp_path):
         ("frame_{:05}", 5, None, [3] * 4),
         ("IMG_20240304_10150{}", 5, None, [3] * 4),
         ("DSC{}", 5, 1, [3] * 4),
+        ("DSC{}", 1, None, [3] * 4),
         ("DSC{}", 5, 30, [1] * 12),
     ],
 )

@@ -1,17 +1,19 @@
 """Shots that are nearly the same picture, and so one capture: bursts, frames of a clip, edited and turned copies.
 
 A laboratory's separate samples can be as alike as two frames of a clip, so the pictures alone cannot tell. A name or
-the time of a shot proposes a pair, and the thumbnails check it. Without such a hint they must hardly differ.
+the time of a shot proposes a pair, and the thumbnails check it. Without such a hint, the photos must agree
+down to their finest detail.
 """
 
 import contextlib
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 
 import numpy as np
+from PIL import Image, ImageFilter
 
 from palmaug.sources.groups import connected, members
 from palmaug.sources.labels.identity import first_clash
@@ -30,8 +32,11 @@ SEPARATORS = re.compile(r"[ _.(~-]+")
 TIME_IN_NAME = re.compile(r"(20[0-9]{6})[ _T-]?([0-9]{6})")  # as phones write it
 BURST_SECONDS = 2  # between two shots of a burst, at most
 # What is left of two thumbnails' difference once they are aligned, as a share of their contrast.
-HINTED_SHARE, UNHINTED_SHARE = 0.2, 0.04
-UNALIGNED_SHARE = 0.1  # beyond which a pair without a hint is not examined
+HINTED_SHARE, UNHINTED_SHARE, UNHINTED_CROPS_SHARE = 0.2, 0.05, 0.02
+UNALIGNED_SHARE = 0.15  # beyond which a pair without a hint is not examined
+MIN_DETAIL = 0.45  # correlation of two photos' finest detail, at the best shift
+DETAIL_SIDE = 480  # pixels; larger photos are reduced to about this for it
+DETAIL_QUANTILE = 0.8  # stronger detail is cut off here, so that the hand's outline does not decide
 BLOCK_PHOTOS = 256  # of a palm, in their order, among which such pairs are sought
 BLOCK_PAIRS = 2048  # aligned at a time
 
@@ -57,11 +62,13 @@ def join_by_names(sources: Sequence[Source], stated: Container[str]) -> list[Sou
 
 
 def join_shots(
-    sources: Sequence[Source], thumbnails: Mapping[int, np.ndarray], times: Mapping[str, datetime], cropped: bool
-) -> list[Source]:
-    """Join the near shots among the photos that have `thumbnails`. `times` are from EXIF, by path.
+    sources: Sequence[Source], thumbnails: Mapping[int, np.ndarray], load: Callable[[int], np.ndarray],
+    times: Mapping[str, datetime], cropped: bool,
+) -> list[Source]:  # fmt: skip
+    """Join the near shots among the photos that have `thumbnails`.
 
-    Pictures that are `cropped` already no longer show the hand's pose, so there a hint is enough.
+    `load` decodes the photo of an index, and `times` are from EXIF, by path. Pictures that are `cropped` already no
+    longer show the hand's pose, so there a hint is enough.
     """
     hinted, unhinted = list[Pair](), list[Pair]()
     for photos in _occasions(sources):
@@ -69,8 +76,10 @@ def join_shots(
         hinted += _hints({index: sources[index].path for index in photos}, times)
         for start in range(0, len(photos), BLOCK_PHOTOS):
             unhinted += _lookalikes(photos[max(start - 1, 0) : start + BLOCK_PHOTOS], thumbnails)
-    links = hinted if cropped else _alike(hinted, thumbnails, HINTED_SHARE)
-    return _joined(sources, links + _alike(unhinted, thumbnails, UNHINTED_SHARE))
+    joined = _joined(sources, hinted if cropped else list(_alike(hinted, thumbnails, HINTED_SHARE)))
+    unhinted = [pair for pair in unhinted if len({joined[k].copy_of or joined[k].path for k in pair}) > 1]
+    near = _alike(unhinted, thumbnails, UNHINTED_CROPS_SHARE if cropped else UNHINTED_SHARE)
+    return _joined(joined, [pair for pair, turn in near.items() if _same_detail(*map(load, pair), turn)])
 
 
 def _occasions(sources: Sequence[Source]) -> Iterator[list[int]]:
@@ -151,22 +160,41 @@ def _lookalikes(photos: Sequence[int], thumbnails: Mapping[int, np.ndarray]) -> 
     """Each photo with the most similar earlier one, turned or mirrored, where that is near enough to examine."""
     cells = _cells(photos, thumbnails)
     rows = cells.reshape(len(photos), -1)
-    correlations = (_symmetries(cells).reshape(-1, *rows.shape) @ rows.T).max(0) / rows.shape[1]
+    correlations = (np.reshape(_symmetries(cells), (-1, *rows.shape)) @ rows.T).max(0) / rows.shape[1]
     earlier = np.tril(correlations, -1)
     near = np.flatnonzero(earlier.max(1) >= 1 - UNALIGNED_SHARE**2 / 2)
     return [(photos[int(earlier[place].argmax())], photos[place]) for place in near.tolist()]
 
 
-def _alike(pairs: Sequence[Pair], thumbnails: Mapping[int, np.ndarray], share: float) -> list[Pair]:
-    """The pairs that differ by no more than this, apart from their light and a slight shift, turn or stretch."""
-    kept = list[Pair]()
+def _alike(pairs: Sequence[Pair], thumbnails: Mapping[int, np.ndarray], share: float) -> dict[Pair, int]:
+    """The pairs that differ by no more than this, apart from their light and a slight shift, turn or stretch.
+
+    With each comes the symmetry that brings its second photo onto its first.
+    """
+    kept = dict[Pair, int]()
     for start in range(0, len(pairs), BLOCK_PAIRS):
         block = pairs[start : start + BLOCK_PAIRS]
         one, other = (_cells(side, thumbnails) for side in zip(*block, strict=True))
-        turns = _symmetries(other)
-        other = turns[(turns * one).sum((2, 3)).argmax(0), np.arange(len(block))]
-        kept += itertools.compress(block, _unexplained(one, other) <= share)
+        turned = np.stack(_symmetries(other))
+        turns = (turned * one).sum((2, 3)).argmax(0)
+        near = _unexplained(one, turned[turns, np.arange(len(block))]) <= share
+        kept.update(itertools.compress(zip(block, turns.tolist(), strict=True), near))
     return kept
+
+
+def _same_detail(one: np.ndarray, other: np.ndarray, turn: int) -> bool:
+    """The closer look, at two decoded photos."""
+    other = _symmetries(other[None])[turn][0]
+    height, width = min(one.shape[:2], other.shape[:2])
+    step = max(1, min(height, width) // DETAIL_SIDE)
+    spectra = []
+    for pixels in (one, other):
+        grey = Image.fromarray(pixels).convert("L").resize((width // step, height // step), Image.Resampling.BOX)
+        detail = np.asarray(grey, np.float32) - np.asarray(grey.filter(ImageFilter.GaussianBlur(1.2)), np.float32)
+        limit = max(np.quantile(abs(detail), DETAIL_QUANTILE), 1)
+        detail = detail.clip(-limit, limit)
+        spectra.append(np.fft.rfft2(detail / (np.linalg.norm(detail) + 1e-6)))
+    return bool(np.fft.irfft2(spectra[0] * spectra[1].conj(), detail.shape).max() >= MIN_DETAIL)
 
 
 def _unexplained(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -186,6 +214,6 @@ def _cells(photos: Iterable[int], thumbnails: Mapping[int, np.ndarray]) -> np.nd
     return cells / (cells.std((1, 2), keepdims=True) + np.float32(1e-6))
 
 
-def _symmetries(cells: np.ndarray) -> np.ndarray:
-    """(8, photos, side, side): each quarter turn, plain and mirrored."""
-    return np.stack([np.rot90(side, turns, (1, 2)) for side in (cells, cells[:, :, ::-1]) for turns in range(4)])
+def _symmetries(pictures: np.ndarray) -> list[np.ndarray]:
+    """A stack of pictures at each quarter turn, plain and mirrored."""
+    return [np.rot90(side, turns, (1, 2)) for side in (pictures, pictures[:, :, ::-1]) for turns in range(4)]
