@@ -17,7 +17,7 @@ import msgspec
 
 from palmaug.matching.gallery import Rois
 from palmaug.recipe.recipes import Input, Roi
-from palmaug.reports.audit import examine, read_parts
+from palmaug.reports.audit import Finding, Parts, examine, read_parts
 from palmaug.reports.review import pictures
 from palmaug.roi.geometry import MIN_VALLEY_PIXELS, MIN_VALLEY_SHARE, corners, valleys_above
 from palmaug.sources.labels.labels_file import (
@@ -39,6 +39,7 @@ from palmaug.system.guards import SIGNATURE, check_output, check_replaceable
 SCRIPTS = ("edits.js", "labels.js", "command.js", "geometry.js", "pictures.js", "editor.js", "lists.js")
 DOUBTFUL_PHOTOS = 24  # of the least confident crops, so many are shown
 FIRST_PHOTOS = 100  # so many of one list are embedded before the next list has its turn
+FIRST_AUDITED_FORMAT = 3  # earlier sets record no findings
 DIGEST_DIGITS = 16  # of a photo's SHA-256, by which the page knows it
 BEYOND_VALLEYS = (TWO_PALMS, DUPLICATE, "unknown hand")  # kinds of refusal that no crop can mend
 NO_TABLE = LabelsFile(header=["path"], names=["path"], rows=[], lines=[], photos=[])
@@ -87,8 +88,7 @@ def _content(page: Path, sources: Sequence[Source], files: Sequence[Path], round
     index_of = {source.path: index for index, source in enumerate(sources)}
     table = read_labels_file(round.labels, list(index_of), round.src) if round.labels else NO_TABLE
     rows = read_labels(round.labels, list(index_of), round.src).identities if round.labels else {}
-    splits = read_parts(round.out, read_manifest(round.out)) if round.rois and round.command == "build" else {}
-    findings = examine(sources, round.rois, splits) if round.rois else []
+    findings, splits = _audit(sources, round)
     parts = splits[DEFAULT].of if DEFAULT in splits else {}
     photos = [_photo(source, rows.get(source.path), parts.get(source.path), round) for source in sources]
 
@@ -128,6 +128,18 @@ def _content(page: Path, sources: Sequence[Source], files: Sequence[Path], round
         "sheetSide": pictures.SHEET_SIDE,
         "sheets": pictures.crop_sheets(round.rois, cropped, round.roi.size) if round.rois else [],
     }
+
+
+def _audit(sources: Sequence[Source], round: Round) -> tuple[list[Finding], dict[str, Parts]]:
+    """The findings, and the set's splits. A build records who is suspect, so only the evidence needs matching anew."""
+    if not round.rois:
+        return [], {}
+    splits, suspects = {}, any(source.finding for source in sources)
+    if round.command == "build":
+        manifest = read_manifest(round.out)
+        splits = read_parts(round.out, manifest)
+        suspects |= (manifest.first_format or manifest.format) < FIRST_AUDITED_FORMAT
+    return examine(sources, round.rois, splits) if suspects else [], splits
 
 
 def _next_command(page: Path, photo: Path, round: Round) -> dict[str, Any]:

@@ -64,7 +64,8 @@ function findingRow(finding) {
   };
   // A second name goes with all its photos, also those that have no crop for the audit to see.
   const wholePalm = finding.kind === "one palm, two names";
-  const movers = (palmFor) => (wholePalm ? page.photos.filter((photo) => palmFor(photo) === finding.palm) : named);
+  const names = new Set(named.map((photo) => photo.palm));
+  const movers = (palmFor) => (wholePalm ? page.photos.filter((photo) => names.has(palmFor(photo))) : named);
   const them = ({ length }) => (length === 1 ? "it" : `all ${length}`);
   const target = finding.other_palm ?? (finding.kind === "two palms, one name" && unusedName(finding));
   const destination = finding.other_palm ?? `a new palm, ${target}`;
@@ -80,7 +81,7 @@ function findingRow(finding) {
     "article",
     { className: "finding" },
     element("div", {}, element("h3", { className: "kind" }, finding.kind), element("p", {}, finding.message)),
-    element("div", { className: "sides" }, side(`Filed under ${finding.palm}`, named), side(theirs, evidence)),
+    element("div", { className: "sides" }, side(`Filed under ${[...names].join(", ")}`, named), side(theirs, evidence)),
     element("div", { className: "row" }, ...actions),
   );
 }
