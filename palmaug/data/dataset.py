@@ -162,8 +162,10 @@ class Dataset:
 
     def __getitems__(self, indices: Sequence[int]) -> list[tuple[np.ndarray, int]]:
         """PyTorch's DataLoader fetches a whole batch through this."""
-        from palmaug.torch.collation import Sample
+        from palmaug.torch.batch import Sample
 
+        if type(self).__getitem__ is not Dataset.__getitem__:  # a subclass has its own
+            return [self[index] for index in indices]
         images, labels = self.take(indices)
         return list(map(Sample, zip(images, labels.tolist(), strict=True)))
 

@@ -4,7 +4,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -19,6 +19,9 @@ MAX_WEIGHT = 10_000
 
 Arrangement = Callable[[np.ndarray], np.ndarray]
 """From positions in an epoch to the dataset's indices: one index for each position, or a row of them."""
+
+Views = Callable[[np.ndarray, int, int], np.ndarray]
+"""From indices, a number of views and a key to a row for each index: itself, and then other views of its palm."""
 
 
 def permute(positions: np.ndarray, count: int, key: int) -> np.ndarray:
@@ -64,6 +67,7 @@ class Sharding:
     world_size: int
     pad: bool
     drop_last: bool = False
+    first: int = 0  # the positions run from here
 
     def __post_init__(self) -> None:
         if self.size < 1:
@@ -86,53 +90,75 @@ class Sharding:
         else:
             bounds = np.minimum(steps * self.size, own)
         places = self.rank + np.arange(bounds[0], bounds[-1]) * self.world_size
-        return places % max(self.count, 1), (bounds - bounds[0]).tolist()
+        return self.first + places % max(self.count, 1), (bounds - bounds[0]).tolist()
 
 
 @dataclass(frozen=True)
 class Order(ABC):
-    """A pure function from an epoch and a rank to batches of a dataset's indices."""
+    """A pure function from an epoch and a rank to batches of a dataset's indices.
+
+    A *round* goes through the dataset once, and is cut into `epochs`. In a batch each image is followed by its
+    other `views`.
+    """
 
     size: int
     shuffle: bool
     seed: int
     drop_last: bool
     fresh: bool
+    epochs: int = field(default=1, kw_only=True)
+    views: int = field(default=1, kw_only=True)
+    find_views: Views | None = field(default=None, kw_only=True)
 
     @abstractmethod
-    def sharding(self, rank: int, world_size: int) -> Sharding: ...
+    def round_sharding(self, rank: int, world_size: int) -> Sharding: ...
 
     @abstractmethod
-    def arrange(self, epoch: int) -> Arrangement: ...
+    def arrange(self, round: int) -> Arrangement: ...
 
     @property
     def in_sequence(self) -> bool:
         """Whether it runs through the images from the first to the last, as an evaluation does."""
         return False
 
+    @property
+    def width(self) -> int:
+        """Indices in a full batch."""
+        return self.size * self.views
+
     def settings(self) -> dict[str, int]:
         """Those that change which images a batch holds."""
-        return {"batch_size": self.size, "shuffle": self.shuffle, "seed": self.seed}
+        cut = {"epochs": self.epochs} if self.epochs > 1 else {}
+        return {"batch_size": self.size, "shuffle": self.shuffle, "seed": self.seed, **cut}
 
     def salt(self, epoch: int) -> int:
         """What `Dataset.take` needs to give this epoch's draws."""
-        return key_of("fresh", self.seed, epoch) | 1 if self.fresh else 0
+        return key_of("fresh", self.seed, epoch // self.epochs) | 1 if self.fresh else 0
 
-    def steps(self, rank: int, world_size: int, start: int = 0) -> range:
+    def sharding(self, epoch: int, rank: int, world_size: int) -> Sharding:
+        """The first epochs of a round are the longest, so a schedule that is made from the first never runs out."""
+        whole = self.round_sharding(rank, world_size)
+        each, longer = divmod(whole.count, self.epochs)
+        number = epoch % self.epochs
+        return replace(whole, count=each + (number < longer), first=number * each + min(number, longer))
+
+    def steps(self, epoch: int, rank: int, world_size: int, start: int = 0) -> range:
         """The numbers of a rank's batches after the first `start`."""
-        steps = self.sharding(rank, world_size).steps
+        steps = self.sharding(epoch, rank, world_size).steps
         if not 0 <= start <= steps:
             raise PalmaugError(f"start is {start}, and the epoch has {steps:,} batches; count within one epoch")
         return range(start, steps)
 
     def batches(self, epoch: int, rank: int, world_size: int, start: int = 0) -> Iterator[np.ndarray]:
-        steps = self.steps(rank, world_size, start)
-        sharding, arrangement = self.sharding(rank, world_size), self.arrange(epoch)
-        span = max(1, PLANNED_IMAGES // self.size)
+        steps = self.steps(epoch, rank, world_size, start)
+        sharding, arrangement = self.sharding(epoch, rank, world_size), self.arrange(epoch // self.epochs)
+        span, key = max(1, PLANNED_IMAGES // self.size), key_of("views", self.seed, epoch)
 
         def planned(first: int) -> list[np.ndarray]:
             positions, bounds = sharding.positions(first, min(first + span, steps.stop))
             indices = arrangement(positions)
+            if self.find_views:
+                indices = self.find_views(indices.ravel(), self.views, key).reshape(*indices.shape, self.views)
             return [indices[begin:end].ravel() for begin, end in itertools.pairwise(bounds)]
 
         return itertools.chain.from_iterable(map(planned, steps[::span]))
@@ -147,13 +173,13 @@ class ImageOrder(Order):
 
     @property
     def in_sequence(self) -> bool:
-        return not self.shuffle
+        return not self.shuffle and self.epochs == self.views == 1
 
-    def sharding(self, rank: int, world_size: int) -> Sharding:
+    def round_sharding(self, rank: int, world_size: int) -> Sharding:
         return Sharding(sum(self._draws()), self.size, rank, world_size, self.shuffle, self.drop_last)
 
-    def arrange(self, epoch: int) -> Arrangement:
-        key, starts = ("epoch", self.seed, epoch), firsts(self._draws())
+    def arrange(self, round: int) -> Arrangement:
+        key, starts = ("epoch", self.seed, round), firsts(self._draws())
 
         def indices_at(positions: np.ndarray) -> np.ndarray:
             if self.shuffle:

@@ -36,6 +36,21 @@ class Captures:
         photos = np.searchsorted(self._photo_starts, places, "right") - 1
         return self._photo_indices[photos] + places - self._photo_starts[photos]
 
+    def views(self, indices: np.ndarray, views: int, key: int) -> np.ndarray:
+        """A row for each index: itself, and then images of other captures of its palm, as far as there are any."""
+        ranked = np.argsort(self._photo_indices)
+        photos = ranked[np.searchsorted(self._photo_indices[ranked], indices, "right") - 1]
+        places = self._photo_starts[photos] + indices - self._photo_indices[photos]
+        captures = np.searchsorted(self._capture_starts, places, "right") - 1
+        palms = np.searchsorted(self.first, captures, "right") - 1
+        first, counts, keys = self.first[palms, None], self.counts[palms, None], _keys(key, indices)[:, None]
+        further = np.arange(views - 1)
+        steps = 1 + scatter(further, np.maximum(counts - 1, 1), keys)
+        chosen = first + (captures[:, None] - first + steps) % counts
+        own, sizes = (places - self._capture_starts[captures])[:, None], self.sizes[chosen]
+        images = (own + 1 + scatter(further, np.maximum(sizes - 1, 1), ~keys)) % sizes
+        return np.column_stack([indices, self.indices(chosen, images)])
+
 
 @dataclass(frozen=True)
 class PalmOrder(Order):
@@ -57,12 +72,12 @@ class PalmOrder(Order):
     def settings(self) -> dict[str, int]:
         return {**super().settings(), "per_palm": self.per_palm}
 
-    def sharding(self, rank: int, world_size: int) -> Sharding:
+    def round_sharding(self, rank: int, world_size: int) -> Sharding:
         """A position is a whole batch. Those that would not go round all ranks are left out."""
-        return Sharding(self._rows, 1, rank, world_size, True, self.drop_last or self._rows >= world_size)
+        return Sharding(self._rows, 1, rank, world_size, True, self.drop_last or self._rows >= world_size * self.epochs)
 
-    def arrange(self, epoch: int) -> Arrangement:
-        key = "per palm", self.seed, epoch if self.shuffle else 0
+    def arrange(self, round: int) -> Arrangement:
+        key = "per palm", self.seed, round if self.shuffle else 0
         counts, rows = self.captures.counts, self._rows
         palms = permute(np.arange(len(counts)), len(counts), key_of(*key, "palms"))
         starts = firsts(np.minimum(self._groups, rows)[palms])

@@ -28,7 +28,7 @@ class Prefetch:
         if threads is not None and threads < 1:
             raise PalmaugError(f"threads is {threads}; give at least 1")
         renders = catalogue.renders(order.fresh)
-        batch_bytes = max(order.size, 1) * catalogue.views[0].recipe.roi.image_bytes
+        batch_bytes = max(order.width, 1) * catalogue.views[0].recipe.roi.image_bytes
         self._threads = threads or (_default_threads() if renders else 1)
         self._batches_a_call = max(CALL_BYTES // batch_bytes, 1) if renders else 1
 

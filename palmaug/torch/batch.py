@@ -1,12 +1,13 @@
-"""A batch of tensors, and its way from a worker to the parent."""
+"""A batch of tensors: how it is stacked, and its way from a worker to the parent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
 import torch.utils.data
+from torch.utils.data._utils.collate import default_collate_fn_map
 
 from palmaug.data import batch as arrays
 
@@ -56,10 +57,15 @@ class Batch(arrays.Batch):
         return self._map(torch.Tensor.pin_memory)
 
     def _map(self, change: Callable[[torch.Tensor], Any]) -> "Batch":
-        return Batch(change(self.images), change(self.labels), change(self.source), change(self.variant), self.salt)
+        images = each_view(change, self.images)
+        return Batch(images, change(self.labels), change(self.source), change(self.variant), self.salt)
+
+    def __repr__(self) -> str:
+        return f"<Batch: {len(self.images)} views>" if isinstance(self.images, list) else super().__repr__()
 
     def _shown(self) -> np.ndarray:
-        images = self.images[: arrays.SHOWN_IMAGES].detach().cpu().movedim(1, -1).squeeze(-1)
+        first = self.images[0] if isinstance(self.images, list) else self.images
+        images = first[: arrays.SHOWN_IMAGES].detach().cpu().movedim(1, -1).squeeze(-1)
         return (images if images.dtype == torch.uint8 else images.float()).numpy()
 
 
@@ -87,3 +93,23 @@ def with_arrays(images: Any, labels: np.ndarray, source: np.ndarray, variant: np
     """A batch of these images, with the arrays as tensors."""
     tensor: Callable[[np.ndarray], Any] = torch.from_numpy
     return Batch(images, tensor(labels), tensor(source), tensor(variant), salt)
+
+
+def each_view(change: Callable[[torch.Tensor], Any], images: Any) -> Any:
+    """`images` is a tensor, or the list of them that a transform makes by returning several views."""
+    return [change(view) for view in images] if isinstance(images, list | tuple) else change(images)
+
+
+class Sample(tuple[np.ndarray, int]):
+    """An image and its label."""
+
+    __slots__ = ()
+
+
+def _collate(samples: Sequence[Sample], **_: Any) -> list[torch.Tensor]:
+    """What the default gives for plain tuples, without making a tensor of every image first."""
+    images, labels = zip(*samples, strict=True)
+    return [torch.from_numpy(np.array(images)), torch.from_numpy(np.array(labels))]
+
+
+default_collate_fn_map[Sample] = _collate  # the extension point that PyTorch documents under `collate`

@@ -53,7 +53,7 @@ class Bookmark:
             return self.start
         if state["consumed"] == state["batches"]:
             return layout["batches"]
-        for name in (*layout, "per_palm"):
+        for name in (*layout, "per_palm", "epochs"):
             if state.get(name) != layout.get(name):
                 raise PalmaugError(
                     f"the state was saved in the middle of an epoch with {name}={state.get(name)}, and this loader "

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -10,10 +11,13 @@ from torch.utils.data import BatchSampler, DataLoader
 from palmaug.data.dataset import Dataset
 from palmaug.data.prefetch import Prefetch
 from palmaug.errors import PalmaugError
+from palmaug.recipe.recipes import Count
+from palmaug.system.files import checked
 from palmaug.torch.batch import Batch
 from palmaug.torch.bookmark import Bookmark
 from palmaug.torch.reader import Reader
 from palmaug.torch.samplers import AllRanks, OwnBatches, RankSampler
+from palmaug.torch.transforms import Transform
 
 
 class Loader(DataLoader[Batch]):
@@ -30,11 +34,15 @@ class Loader(DataLoader[Batch]):
         Images in one rank's batch.
     shuffle, seed, epoch, start, weights, drop_last, per_palm, fresh, threads
         As for `Dataset.batches`. `epoch` and `start` are those of the first pass, and workers use no threads.
+    epochs
+        Cut the dataset into so many passes, for a script that counts epochs. Each pass gives the next part.
+    views
+        With 2, a batch is `(images, images, labels)`, where the second images show other captures of the same palms.
     rank, world_size
         By default they come from `torch.distributed`, if that is running when a pass begins.
     transform
-        Gets each image as a (channels, size, size) uint8 tensor, and returns a tensor or an array. The global random
-        generators of PyTorch, NumPy and Python are seeded for each batch, so its draws are reproducible too.
+        Gets each image as a (channels, size, size) uint8 tensor, and returns a tensor or an array, or several views.
+        It may be an Albumentations pipeline. Its random draws follow from `seed` too.
     collate_fn
         Gets a list of (image, label), and returns what the loader gives in place of a `Batch`.
     **options
@@ -56,7 +64,8 @@ class Loader(DataLoader[Batch]):
         if not isinstance(reader := getattr(sampler, "data_source", None), Reader):
             return super().__new__(cls)
         known = {name: options[name] for name in options.keys() & inspect.signature(DataLoader).parameters}
-        return DataLoader(**{"batch_size": reader.order.size, **known, "dataset": reader, "collate_fn": reader.collate})
+        own = {"dataset": reader, "collate_fn": reader.collate}
+        return DataLoader(**{"batch_size": reader.order.width, **known, **own})
 
     def __init__(
         self,
@@ -74,6 +83,8 @@ class Loader(DataLoader[Batch]):
         per_palm: int | None = None,
         fresh: bool = False,
         threads: int | None = None,
+        epochs: int = 1,
+        views: int = 1,
         transform: Callable[[torch.Tensor], Any] | None = None,
         collate_fn: Callable[[list[Any]], Any] | None = None,
         **options: Any,
@@ -88,14 +99,24 @@ class Loader(DataLoader[Batch]):
                 "a Loader orders its batches itself, over all ranks too, and takes no sampler; use its `shuffle=`, "
                 "`weights=` or `per_palm=`, or give your sampler to torch.utils.data.DataLoader(data, ...)"
             )
+        if type(data).__getitem__ is not Dataset.__getitem__:
+            raise PalmaugError(
+                f"a Loader reads whole batches, and would pass by {type(data).__name__}.__getitem__; "
+                "give that work to `transform=`, or use torch.utils.data.DataLoader"
+            )
         order = data.catalogue.order(batch_size, shuffle, seed, weights, drop_last, per_palm, fresh)
+        epochs, views = checked(epochs, Count, "epochs"), checked(views, Count, "views")
+        if epochs > max(order.round_sharding(0, 1).count, 1):
+            raise PalmaugError(f"{len(data):,} images are too few for {epochs:,} epochs; open the set with `images=`")
+        find_views = data.catalogue.captures.views if views > 1 else None
+        order = replace(order, epochs=epochs, views=views, find_views=find_views)
         self.data, self._bookmark = data, Bookmark(epoch, start)
-        reader = Reader(data, order, self._bookmark, transform, collate_fn)
+        reader = Reader(data, order, self._bookmark, None if transform is None else Transform(transform), collate_fn)
         sampler = RankSampler(reader, rank, world_size)
         prefetch = None if options.get("num_workers") else Prefetch(data.catalogue, order, threads)
         self._batches = OwnBatches(sampler, prefetch)
-        order.steps(sampler.rank, sampler.num_replicas, start)  # a wrong size, rank or start shows now
-        all_ranks = BatchSampler(AllRanks(sampler), order.size, drop_last=False)  # type: ignore[arg-type]
+        order.steps(epoch, sampler.rank, sampler.num_replicas, start)  # a wrong size, rank or start shows now
+        all_ranks = BatchSampler(AllRanks(sampler), order.width, drop_last=False)  # type: ignore[arg-type]
         super().__init__(reader, batch_sampler=all_ranks, collate_fn=reader.collate, **options)  # type: ignore[arg-type]
         vars(self).update(sampler=sampler, batch_size=order.size, drop_last=drop_last)  # DataLoader bars setting them
 

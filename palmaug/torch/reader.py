@@ -1,10 +1,8 @@
 """What a Loader's workers run: from indices to a batch of transformed tensors."""
 
-import contextlib
-import random
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import torch
@@ -13,11 +11,11 @@ import torch.utils.data
 from palmaug.data import batch as arrays
 from palmaug.data.dataset import Dataset
 from palmaug.data.order import Order
+from palmaug.errors import PalmaugError
 from palmaug.recipe.keys import key_of
-from palmaug.torch.batch import Batch, Parcel, with_arrays
+from palmaug.torch.batch import Batch, Parcel, each_view, with_arrays
 from palmaug.torch.bookmark import Bookmark
-
-Transform = Callable[[torch.Tensor], Any]
+from palmaug.torch.transforms import Transform
 
 
 class Fetched(NamedTuple):
@@ -26,16 +24,22 @@ class Fetched(NamedTuple):
 
 
 @dataclass
-class Samples(Sequence[Any]):
-    """A batch that looks like the list of (image, label) which a collate function expects."""
+class Samples:
+    """A batch that looks like the list of (image, label) which a collate function expects, or of (*views, label)."""
 
     batch: Batch
+    views: int
 
-    def __len__(self) -> int:
-        return len(self.batch.labels)
+    def columns(self) -> tuple[Any, ...]:
+        """Each view's images, and the labels."""
+        images, labels = self.batch
+        views = (each_view(lambda each, k=k: each[k :: self.views].contiguous(), images) for k in range(self.views))  # type: ignore[misc]
+        return *views, labels[:: self.views].contiguous()
 
-    def __getitem__(self, index: Any) -> Any:
-        return self.batch.images[index], self.batch.labels[index].tolist()
+    def __iter__(self) -> Iterator[Any]:
+        *views, labels = self.columns()
+        rows = (zip(*view, strict=True) if isinstance(view, list) else view for view in views)
+        return zip(*rows, labels.tolist(), strict=True)
 
 
 class Reader(torch.utils.data.Dataset[Any]):
@@ -61,21 +65,31 @@ class Reader(torch.utils.data.Dataset[Any]):
         return len(self.data)
 
     def __getitem__(self, index: int) -> Any:
-        return self.__getitems__([range(len(self))[index]])[0]
+        return next(iter(Samples(self._tensors(self._fetch([range(len(self))[index]])), 1)))
 
     def __getitems__(self, indices: Sequence[int | None] | Fetched) -> Samples:
-        batch, epoch = indices if isinstance(indices, Fetched) else self._fetch(indices)
-        planes = np.ascontiguousarray(np.moveaxis(batch.images, -1, 1)) if self.data.colour else batch.images[:, None]
-        images = torch.from_numpy(planes)
-        if self._transform is not None:
-            with _seeded(key_of("transform", self.order.seed, epoch, batch.source.tolist(), batch.variant.tolist())):
-                images = _transformed(images, self._transform)
-        return Samples(with_arrays(images, batch.labels, batch.source, batch.variant, batch.salt))
+        if isinstance(indices, Fetched):
+            return Samples(self._tensors(indices), self.order.views)
+        if self.bookmark.read_elsewhere and len(indices) != self.order.width:
+            raise PalmaugError("a Loader gives each process whole batches; turn off Accelerate's `split_batches`")
+        return Samples(self._tensors(self._fetch(indices)), self.order.views)
 
     def collate(self, samples: Samples) -> Any:
         if self._collate_fn is not None:
             return self._collate_fn(list(samples))
+        if samples.views > 1:
+            return samples.columns()
         return Parcel(samples.batch) if torch.utils.data.get_worker_info() else samples.batch
+
+    def state_dict(self) -> NoReturn:
+        """Accelerate's stateful loader asks for this, and would resume in the wrong epoch."""
+        raise PalmaugError(
+            "turn off Accelerate's `use_stateful_dataloader`; save the epoch and the number of batches consumed, "
+            "and resume with Loader(..., epoch=epoch, start=consumed)"
+        )
+
+    def load_state_dict(self, state: object) -> NoReturn:
+        self.state_dict()
 
     def set_epoch(self, count: int) -> None:
         """Accelerate calls this before each pass over the DataLoader that it makes of a Loader."""
@@ -85,29 +99,18 @@ class Reader(torch.utils.data.Dataset[Any]):
     @property
     def total_dataset_length(self) -> int:
         """Tells Accelerate's `gather_for_metrics` how much of the last step is padding; with 0, none is."""
-        return self.order.sharding(0, 1).count if self.order.in_sequence else 0
+        return self.order.sharding(0, 0, 1).count if self.order.in_sequence else 0
 
     def _fetch(self, indices: Sequence[int | None]) -> Fetched:
         epochs, own = np.divmod(np.array([each for each in indices if each is not None], np.int64), max(len(self), 1))
         epoch = int(epochs[0]) if len(epochs) else 0
         return Fetched(self.data.take(own, salt=self.order.salt(epoch)), epoch)
 
-
-def _transformed(images: torch.Tensor, transform: Transform) -> torch.Tensor:
-    shown = images if len(images) else images.new_zeros((1, *images.shape[1:]))  # an empty batch needs its shape too
-    return torch.stack([torch.as_tensor(transform(image)) for image in shown])[: len(images)]
-
-
-@contextlib.contextmanager
-def _seeded(key: int) -> Iterator[None]:
-    """Seed the global generators of PyTorch, NumPy and Python, and put them back afterwards."""
-    torch_state, numpy_state, python_state = torch.get_rng_state(), np.random.get_state(), random.getstate()
-    torch.default_generator.manual_seed(key)
-    np.random.seed(key % 2**32)
-    random.seed(key)
-    try:
-        yield
-    finally:
-        torch.set_rng_state(torch_state)
-        np.random.set_state(numpy_state)
-        random.setstate(python_state)
+    def _tensors(self, fetched: Fetched) -> Batch:
+        batch, epoch = fetched
+        planes = np.ascontiguousarray(np.moveaxis(batch.images, -1, 1)) if self.data.colour else batch.images[:, None]
+        images = torch.from_numpy(planes)
+        if self._transform is not None:
+            key = key_of("transform", self.order.seed, epoch, batch.source.tolist(), batch.variant.tolist())
+            images = self._transform(images, key)
+        return with_arrays(images, batch.labels, batch.source, batch.variant, batch.salt)

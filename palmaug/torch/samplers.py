@@ -42,7 +42,7 @@ class RankSampler(torch.utils.data.DistributedSampler[int]):
 
     def layout(self) -> Layout:
         order = self.data_source.order
-        batches = len(order.steps(self.rank, self.num_replicas))
+        batches = len(order.steps(self.data_source.bookmark.epoch, self.rank, self.num_replicas))
         return {
             **order.settings(),
             "world_size": self.num_replicas,
@@ -75,7 +75,7 @@ class OwnBatches:
     def __len__(self) -> int:
         """A loaded state leaves it whole, since Lightning takes this for the length of every epoch."""
         sampler, reader = self._sampler, self._sampler.data_source
-        return len(reader.order.steps(sampler.rank, sampler.num_replicas, reader.bookmark.start))
+        return len(reader.order.steps(reader.bookmark.epoch, sampler.rank, sampler.num_replicas, reader.bookmark.start))
 
     def __iter__(self) -> Iterator[Any]:
         sampler, reader = self._sampler, self._sampler.data_source
@@ -95,11 +95,12 @@ class AllRanks(torch.utils.data.Sampler[int | None]):
 
     def __len__(self) -> int:
         order, (ranks, world_size) = self._sampler.data_source.order, self._ranks()
-        return len(order.steps(0, world_size, self._sampler.skipped())) * len(ranks) * order.size
+        steps = order.steps(self._sampler.data_source.bookmark.epoch, 0, world_size, self._sampler.skipped())
+        return len(steps) * len(ranks) * order.width
 
     def __iter__(self) -> Iterator[int | None]:
         reader = self._sampler.data_source
-        offset, size = reader.bookmark.epoch * len(reader), reader.order.size
+        offset, size = reader.bookmark.epoch * len(reader), reader.order.width
         batches = itertools.chain.from_iterable(self._steps())
         return itertools.chain.from_iterable((each + offset).tolist() + [None] * (size - len(each)) for each in batches)
 

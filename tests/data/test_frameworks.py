@@ -88,6 +88,13 @@ def test_evaluation_over_ranks_sees_each_image_once(data, ranks):
         assert [pair for batch in rank["predicted"] for pair in batch] == script.pairs(data[rank["predicted indices"]])
 
 
+def test_accelerate_keeps_views_and_epochs_and_may_not_split_batches(data, ranks):
+    for rank, seen in enumerate(ranks):
+        own = Loader(data, script.SIZE, views=2, epochs=2, rank=rank, world_size=2)
+        assert seen["accelerate views"] == [[each.sum() for each in batch] for batch in own]
+        assert "split_batches" in seen["split batches"]
+
+
 def test_accelerate_keeps_fresh_batches_per_palm(data, ranks):
     for rank, seen in enumerate(ranks):
         for epoch, sums in enumerate(seen["accelerate fresh"]):

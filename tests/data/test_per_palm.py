@@ -35,7 +35,7 @@ def test_batches_hold_different_palms_and_as_many_captures_as_each_has(palms, da
         labels = [palm for group in groups for palm in {palm for palm, _ in group}]
         assert len(labels) == len(set(labels)) == columns
         assert [len(group) for group in groups] == [min(per_palm, len(palms[palm])) for palm in labels]
-    if len(order.steps(0, 1)) >= world:
+    if len(order.steps(0, 0, 1)) >= world:
         seen = Counter(index for own in ranks for batch in own for index in batch)
         for index in (index for index, times in seen.items() if times > 1):
             sizes = palms[owners[index][0]]

@@ -171,3 +171,69 @@ def test_a_batch_of_tensors_tells_its_parameters_and_shows_its_picture(shards):
     assert batch.picture() == arrays.picture()
     scaled = next(iter(Loader(data, 8, transform=lambda image: image.expand(3, -1, -1) / 255 - 0.5))).picture()
     assert np.ptp(np.asarray(scaled)[2:66, 2:66]) > 20
+
+
+@pytest.mark.parametrize("options", [{}, {"per_palm": 2}, {"rank": 1, "world_size": 2}])
+def test_epochs_cut_one_round_into_passes(noisy, options):
+    def sources(batches):
+        return [pair for batch in batches for pair in zip(batch.source.tolist(), batch.variant.tolist(), strict=True)]
+
+    loader = Loader(noisy, 8, epochs=7, **options)
+    passes = [(len(loader), sources(loader)) for _ in range(14)]
+    assert [length for length, _ in passes[:7]] == sorted((-(-len(own) // 8) for _, own in passes[:7]), reverse=True)
+    if "rank" not in options:
+        for round in range(2):
+            seen = [pair for _, own in passes[7 * round : 7 * round + 7] for pair in own]
+            assert seen == sources(noisy.batches(8, epoch=round, **options))
+    resumed = Loader(noisy, 8, epochs=7, epoch=9, start=1, **options)
+    assert sources(resumed) == passes[9][1][8:]
+
+
+@pytest.mark.parametrize("options", [{}, {"num_workers": 1}, {"collate_fn": torch.utils.data.default_collate}])
+def test_views_are_other_captures_of_the_same_palm(noisy, options):
+    whole = noisy[:]
+    owners = {image.tobytes(): (label, source) for image, label, source in zip(*whole, whole.source, strict=True)}
+    for (*views, labels), plain in zip(Loader(noisy, 50, views=3, **options), noisy.batches(50), strict=True):
+        assert np.array_equal(views[0][:, 0], plain.images)
+        found = np.array([[owners[image.numpy().tobytes()] for image in view] for view in views])
+        assert (found[..., 0] == labels.numpy()).all()
+        assert all(len(set(sources)) == 3 for sources in found[..., 1].T)
+
+
+def test_a_transform_may_return_two_views(noisy):
+    batch = next(iter(Loader(noisy, 10, False, transform=lambda image: (image, image.flip(-1))))).to("cpu")
+    (first, second), _ = batch
+    assert np.array_equal(first[:, 0], noisy[:10].images)
+    assert torch.equal(second, first.flip(-1))
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_albumentations_draws_anew_and_reproducibly(noisy, wrapped, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
+    import albumentations
+
+    pipeline = albumentations.Compose(
+        [albumentations.Lambda(image=lambda image, **_: 0 * image), albumentations.GaussNoise(p=1)]
+    )
+    transform = (lambda image: pipeline(image=image[0].numpy())["image"][None]) if wrapped else pipeline
+
+    def noise(**options):
+        return torch.cat([batch.images for batch in Loader(noisy, 80, False, transform=transform, **options)])
+
+    first = noise(num_workers=2)
+    assert first.shape == (320, 1, 64, 64)
+    assert len(torch.cat([first, noise(epoch=1)]).unique(dim=0)) == 640
+    assert torch.equal(first, noise())
+
+
+class Inverted(palmaug.Dataset):
+    def __getitem__(self, index):
+        image, label = super().__getitem__(index)
+        return 255 - image, label
+
+
+def test_a_subclass_is_asked_for_its_items_or_refused(shards):
+    images, _ = next(iter(torch.utils.data.DataLoader(Inverted(shards), 4)))
+    assert np.array_equal(images, 255 - palmaug.open(shards)[:4].images)
+    with pytest.raises(PalmaugError, match=r"Inverted\.__getitem__"):
+        Loader(Inverted(shards), 4)

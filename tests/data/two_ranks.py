@@ -109,6 +109,13 @@ def under_accelerate(data):
             for pair in accelerator.gather_for_metrics(torch.stack([batch.source, batch.variant], 1)).tolist()
         ],
     }
+    seen["accelerate views"] = [
+        [int(each.sum()) for each in batch] for batch in accelerator.prepare(Loader(data, SIZE, views=2, epochs=2))
+    ]
+    try:
+        list(accelerate.data_loader.prepare_data_loader(Loader(data, SIZE), split_batches=True))
+    except palmaug.PalmaugError as error:
+        seen["split batches"] = str(error)
     loader.set_epoch(1)
     return seen | {"accelerate skipped": [[1, pairs(batch)] for batch in accelerator.skip_first_batches(loader, 2)]}
 

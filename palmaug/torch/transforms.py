@@ -1,0 +1,63 @@
+"""Running a user's transform on a batch, with random draws that follow from the loader's seed."""
+
+import contextlib
+import functools
+import gc
+import random
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+
+from palmaug.torch.batch import each_view
+
+
+class Transform:
+    """Gives one tensor for a batch, or a list of them where the function makes several views of an image."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process has other pipelines."""
+        return Transform, (self._function,)
+
+    def __call__(self, images: torch.Tensor, key: int) -> Any:
+        shown = images if len(images) else images.new_zeros((1, *images.shape[1:]))  # an empty batch needs a shape too
+        with self._seeded(key):
+            stacked = torch.utils.data.default_collate([self._one(image) for image in shown])
+        return each_view(lambda view: view[: len(images)], stacked)
+
+    def _one(self, image: torch.Tensor) -> Any:
+        if self._function not in self._pipelines:
+            return self._function(image)
+        made = self._function(image=image.movedim(0, -1).contiguous().numpy())["image"]
+        return made if isinstance(made, torch.Tensor) else np.moveaxis(np.atleast_3d(made), -1, 0).copy()
+
+    @functools.cached_property
+    def _pipelines(self) -> list[Any]:
+        """Those of Albumentations, which keep generators of their own. The function may hide one anywhere."""
+        library = sys.modules.get("albumentations")
+        return [each for each in gc.get_objects() if issubclass(type(each), library.BaseCompose)] if library else []
+
+    @contextlib.contextmanager
+    def _seeded(self, key: int) -> Iterator[None]:
+        """Seed the generators of PyTorch, NumPy, Python and Albumentations, and put them back afterwards."""
+        torch_state, numpy_state, python_state = torch.get_rng_state(), np.random.get_state(), random.getstate()
+        own_states = [(pipeline.random_generator, pipeline.py_random) for pipeline in self._pipelines]
+        torch.default_generator.manual_seed(key)
+        np.random.seed(key % 2**32)
+        random.seed(key)
+        shared = np.random.default_rng(key), random.Random(key + 1)
+        for pipeline in self._pipelines:
+            pipeline.set_random_state(*shared)
+        try:
+            yield
+        finally:
+            torch.set_rng_state(torch_state)
+            np.random.set_state(numpy_state)
+            random.setstate(python_state)
+            for pipeline, state in zip(self._pipelines, own_states, strict=True):
+                pipeline.set_random_state(*state)
