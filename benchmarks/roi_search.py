@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 
 from palmaug.errors import PhotoRefused
-from palmaug.roi.finders import Finder, find, prepare
+from palmaug.recipe.recipes import Finder
+from palmaug.roi.finders import find, load_models
 from palmaug.roi.geometry import below, corners
 from palmaug.sources.photos.decode import decode
 
@@ -54,7 +55,8 @@ def main() -> None:
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     paths, finder = spread_sample(arguments.photos, arguments.sample), arguments.finder
-    prepare(finder)
+    if finder == "landmarks":
+        load_models()
     rng = np.random.default_rng(0)
     seconds, overlaps = [], {}
     for path in paths:

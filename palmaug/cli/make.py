@@ -32,7 +32,9 @@ Labels = Annotated[
 ]
 Finder = Annotated[
     Any,
-    Option(metavar="auto|outline|landmarks", parser=str, help="How hands are found. Default: what suits the photos."),
+    Option(
+        metavar="auto|outline|landmarks|both", parser=str, help="How hands are found. Default: what suits the photos."
+    ),
 ]
 Colour = Annotated[bool, Option("--colour", "--color", help="Keep RGB. Default: grey.")]
 Mirror = Annotated[Any, Option(metavar="left|right", parser=str, help="Mirror these hands into the other side's.")]

@@ -66,20 +66,22 @@ class Cutting:
 
     @classmethod
     def as_set(cls, manifest: Manifest) -> Self:
-        return cls(
-            structs.replace(manifest.recipe.roi, finder=manifest.finder or "auto"), manifest.input, manifest.white
-        )
+        roi = manifest.recipe.roi
+        if manifest.finder is None:
+            return cls(structs.replace(roi, finder="auto"), "roi", manifest.white)
+        return cls(structs.replace(roi, finder=manifest.finder, rectify=bool(roi.rectify)), "raw", manifest.white)
 
     @classmethod
     def as_run(cls, run: Run) -> Self:
-        """Before format 3 only its set knew `white`, and format 1 had no finder but `outline`."""
+        """Before format 3 only its set knew `white` and nothing was rectified; format 1 had no finder but `outline`."""
         roi, white, format = run.plan.recipe.roi, run.record.white, run.record.format
         if format == 2:
             with contextlib.suppress(PalmaugError):
                 white = read_manifest(run.find_set()).white
         if run.plan.input == "roi":
             return cls(structs.replace(roi, finder="auto"), "roi", white)
-        return cls(structs.replace(roi, finder="outline") if format == 1 else roi, "raw", white)
+        finder = "outline" if format == 1 else roi.finder
+        return cls(structs.replace(roi, finder=finder, rectify=bool(roi.rectify)), "raw", white)
 
     def rois(self, photo: StrPath, input: Input | None = None) -> tuple[np.ndarray, Input]:
         return crop_new_photo(photo, self.roi, input or self.input, self.white)

@@ -89,8 +89,8 @@ def build(
         Keep each palm's first photos; keep the first palms.
     size : int, optional
         The images' side in pixels, from 16 to 512.
-    finder : {"auto", "outline", "landmarks"}, optional
-        How hands are found. `auto` takes the one that suits a sample of the photos.
+    finder : {"auto", "outline", "landmarks", "both"}, optional
+        How hands are found. `auto` takes the one that suits a sample of the photos; `both` chooses for each photo.
     colour : bool
         Keep RGB. Otherwise images are grey.
     mirror : {"left", "right"}, optional
@@ -181,7 +181,7 @@ def build(
                     stopped = replace(this_round, notes=[str(sample.objection)])
                     write_review(Path(review), sample.sources, found.files, stopped)
                 raise sample.objection
-            plan = _with_finder(plan, sample)
+            plan = _with_finder(plan, sample).plan(sources=sample.known(plan.sources))
         manifest = assemble(plan, space, functools.partial(revised_plan, found, space))
     if review:
         this_round = replace(this_round, rois=rois_of(out, manifest), notes=manifest.notes)
@@ -213,8 +213,10 @@ def _reusing(plan: Plan, earlier_set: Path, old: Manifest) -> Plan:
     roi, old_roi = plan.recipe.roi, old.recipe.roi
     if roi.finder == "auto" and old.finder:
         roi = structs.replace(roi, finder=old.finder)
+    if roi.rectify is None and old.finder:
+        roi = structs.replace(roi, rectify=bool(old_roi.rectify))
     same_search = (plan.input, plan.white, roi.offset, roi.side) == (old.input, old.white, old_roi.offset, old_roi.side)
-    same_search &= plan.input == "roi" or roi.finder == old.finder
+    same_search &= plan.input == "roi" or (roi.finder, roi.rectify) == (old.finder, bool(old_roi.rectify))
     same_rule = plan.recipe.split == old.recipe.split
     notes = (
         []

@@ -33,13 +33,14 @@ class Cropper:
         return decode(read_photo(*file), self.white)
 
     def crop(self, source: Source, file: PhotoFile) -> Cropped:
-        """A recorded geometry is used as it is."""
-        from palmaug.roi.cropping import crop_photo  # a parent that only hands out tasks needs no Numba
-
         try:
-            photo = self.decode(file)
+            return self.cut(source, self.decode(file))
         except PhotoRefused as refusal:
             return Cropped(source.skipped(str(refusal)))
+
+    def cut(self, source: Source, photo: np.ndarray) -> Cropped:
+        from palmaug.roi.cropping import crop_photo  # a parent that only hands out tasks needs no Numba
+
         source, picture = crop_photo(photo, source, self.settings, self.input, self.margin)
         return Cropped(source, photo, picture)
 

@@ -89,7 +89,7 @@ def write_rois(
     with new_folder(out) as staging, Workers(jobs, None, len(in_tasks(found.sources))) as workers:
         space = Workspace(src, files_of(found), staging, workers, progress)
         sample = check_sample(Cropper(settings.roi, "raw", found.white), found.sources, space)
-        cropped, pictures = _crop_all(sample.cropper, found.sources, space)
+        cropped, pictures = _crop_all(sample.cropper, sample.known(found.sources), space)
         sources, notes = _looked_at(cropped, pictures, found, sample.cropper, space)
         names = _crop_names(sources)
         _arrange(staging, pictures.thumbnails, names)

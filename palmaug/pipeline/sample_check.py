@@ -1,19 +1,30 @@
 """Trying a spread sample of the photos before anything is written: it chooses the finder, and may stop a build."""
 
+import contextlib
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 from msgspec import structs
 
-from palmaug.errors import PalmaugError
+from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.pipeline.cropper import Cropper
 from palmaug.pipeline.workspace import Files, Workspace
-from palmaug.sources.source import Source, by_reason
+from palmaug.recipe.recipes import Finder
+from palmaug.sources.source import Source, by_palm, by_reason
 
 SAMPLE_PHOTOS = 24
+FIRST_PHOTOS = 4  # of those; where the models suit and crop them all, the rest are spared, being large and slow
+MANY_SCENES = 0.25  # share of photos off a dark ground; up to this, grey ones are a scanner's odd photos
+MIN_TILTED, TILTED_SHARE = 3, 1 / 3  # of the palms whose two photos match; in laboratory sets about 1 in 8 is tilted
+SQUASHED_SHARE = 1 / 6  # the same for square photos, which no camera takes: they may have been squashed
+MIN_UNSURE = 2  # photos of which `outline` is unsure
+MAX_LOST = 1  # photos that `outline` crops and `landmarks` doesn't, where only their tilt speaks for it
 
-Chosen = Literal["outline", "landmarks"]
+MENDABLE = ("doubtful", "no finger valleys")  # the reasons of `outline` that the other finder may overcome
+TILT_NOTE = "photos of one palm differ in tilt or proportions, which the finder `landmarks` undoes"
 
 
 @dataclass(frozen=True)
@@ -23,61 +34,132 @@ class SampleCheck:
     notes: list[str]
     objection: PalmaugError | None  # where most of the sample is not the kind of picture that was promised
 
+    def known(self, planned: Sequence[Source]) -> tuple[Source, ...]:
+        """The sources, with the geometries that were found in the sample, so that those are not searched again."""
+        return tuple(tried if tried.ok else source for source, tried in zip(planned, self.sources, strict=True))
 
-class _Tried(NamedTuple):
-    source: Source
-    vote: Chosen | None
-    whole_hand: bool  # looked for only in what should be a crop
+
+class _Look(NamedTuple):
+    """What a photo shows without a model."""
+
+    source: Source  # as `outline` left it, unless it is a scene
+    colour: bool = False
+    scene: bool = False  # it doesn't suit `outline`
+    unsure: bool = False  # it does, and `outline` sees a hand but doubts its valleys
+    tilted: bool | None = None  # against another photo of its palm
+    square: bool = False  # the photo is
+    whole_hand: bool = False  # looked for only in what should be a crop
+
+
+class _Sample:
+    """Photos spread evenly over a set, and its smallest and largest file, which are the likeliest to be odd."""
+
+    def __init__(self, photos: Sequence[Source], space: Workspace) -> None:
+        by_size = sorted(photos, key=lambda photo: space.files[photo.path].path.stat().st_size)
+        spread = [photos[k * len(photos) // SAMPLE_PHOTOS] for k in range(SAMPLE_PHOTOS) if photos]
+        first = dict.fromkeys([*spread[:: SAMPLE_PHOTOS // FIRST_PHOTOS], *by_size[:1], *by_size[-1:]])
+        self.first, self.rest = list(first), [photo for photo in dict.fromkeys(spread) if photo not in first]
+        self.partners, self.space = _partners(photos), space
+
+    def looks(self, cropper: Cropper) -> list[_Look]:
+        looks = self._look_at(self.first, cropper)
+        return looks if looks and all(look.scene for look in looks) else looks + self._look_at(self.rest, cropper)
+
+    def crops(self, cropper: Cropper) -> list[Source]:
+        crops = [look.source for look in self._look_at(self.first, cropper)]
+        settled = crops and all(source.ok for source in crops)
+        return crops if settled else crops + [look.source for look in self._look_at(self.rest, cropper)]
+
+    def _look_at(self, photos: Sequence[Source], cropper: Cropper) -> list[_Look]:
+        count, pairs = self.space.workers.count, [(photo, self.partners[photo.path]) for photo in photos]
+        shares = [share for start in range(count) if (share := pairs[start::count])]
+        tasks = [(cropper, share, self.space.files_for(itertools.chain(*share))) for share in shares]
+        return [look for looks in self.space.run(_look_at, tasks) for look in looks]
 
 
 def check_sample(cropper: Cropper, sources: Sequence[Source], space: Workspace, only_vote: bool = False) -> SampleCheck:
     """Choose the finder under `auto`, get what it needs, and crop the sample. With `only_vote` nothing is fetched."""
     photos = [source for source in sources if source.ok and not source.synthetic]
-    sample = [photos[k] for k in sorted({k * len(photos) // SAMPLE_PHOTOS for k in range(SAMPLE_PHOTOS) if photos})]
-    shares = [share for start in range(space.workers.count) if (share := sample[start :: space.workers.count])]
-
-    def run(cropper: Cropper) -> list[_Tried]:
-        tasks = [(cropper, share, space.files_for(share)) for share in shares]
-        return [each for results in space.run(_try, tasks) for each in results]
-
-    tried, notes = [], []
-    if cropper.input == "roi" or cropper.settings.finder != "landmarks":
-        tried = run(cropper)
-    if cropper.input == "raw" and cropper.settings.finder == "auto":
-        cropper = _with_finder(cropper, _elected([each.vote for each in tried if each.vote]))
-    sees_hands = cropper.input == "raw" and cropper.settings.finder == "landmarks"
+    sample, finder = _Sample(photos, space), cropper.settings.finder
+    looks = sample.looks(cropper) if cropper.input == "roi" or finder in ("auto", "outline") else []
+    tried, notes = [look.source for look in looks], list[str]()
+    if cropper.input == "raw":
+        needed = _for_scenes(looks) if finder == "auto" else finder
+        rectify = cropper.settings.rectify is not False
+        wished = _for_poses(looks, needed, rectify)
+        if only_vote or wished == "outline":
+            finder = wished
+        else:
+            finder, tried, notes = _with_models(sample, cropper, needed, wished, tried)
+        cropper = replace(cropper, settings=structs.replace(cropper.settings, finder=finder, rectify=rectify))
+    sees_hands = cropper.input == "raw" and finder != "outline"
     if cropper.settings.mirror and not sees_hands and not any(source.hand for source in photos):
         raise PalmaugError("--mirror needs to know left from right, and no name tells it; pass --pattern or --labels")
-    if sees_hands and not only_vote:
-        from palmaug.roi.finders import prepare
-
-        notes = prepare("landmarks")
-        tried = run(cropper)
-    results = {each.source.path: each.source for each in tried}
-    return SampleCheck(
-        cropper, [results.get(source.path, source) for source in sources], notes, _objection(tried, cropper)
-    )
+    results = {source.path: source for source in tried}
+    sources = [results.get(source.path, source) for source in sources]
+    return SampleCheck(cropper, sources, notes, _objection(tried, looks, cropper))
 
 
-def _with_finder(cropper: Cropper, finder: Chosen) -> Cropper:
+def _partners(photos: Sequence[Source]) -> dict[str, Source]:
+    """For each photo, by its path, a distant one of the same palm. Where palms are unknown it is the next file."""
+    partners = {photo.path: after for photo, after in zip(photos, [*photos[1:], *photos[:1]], strict=True)}
+    for members in by_palm([photo if photo.palm else photo.skipped("unlabelled") for photo in photos]).values():
+        for place, index in enumerate(members):
+            partners[photos[index].path] = photos[members[place - len(members) // 2]]
+    return partners
+
+
+def _for_scenes(looks: Sequence[_Look]) -> Finder:
+    """The finder that the photos' backgrounds need."""
+    many = sum(look.scene for look in looks) > MANY_SCENES * len(looks)
+    if many and all(look.scene or look.colour for look in looks):  # a phone's photos, even those taken in the dark
+        return "landmarks"
+    return "both" if many or any(look.scene and look.colour for look in looks) else "outline"
+
+
+def _for_poses(looks: Sequence[_Look], needed: Finder, rectify: bool) -> Finder:
+    """The finder that would crop best: with the models, if the hands are tilted or `outline` is unsure of them."""
+    pairs = [look.tilted for look in looks if look.tilted is not None]
+    share = SQUASHED_SHARE if all(look.square for look in looks if look.tilted is not None) else TILTED_SHARE
+    if rectify and sum(pairs) >= max(MIN_TILTED, share * len(pairs)):
+        return "landmarks"
+    return "both" if needed == "outline" and sum(look.unsure for look in looks) >= MIN_UNSURE else needed
+
+
+def _with_models(
+    sample: _Sample, cropper: Cropper, needed: Finder, wished: Finder, outlined: list[Source]
+) -> tuple[Finder, list[Source], list[str]]:
+    """The finder, the sample as it crops it, and notes. A wish gives way where the models are missing or do worse."""
+    from palmaug.roi.finders import load_models
+
+    try:
+        note = load_models()
+    except PalmaugError as error:
+        if needed != "outline":
+            raise
+        return needed, outlined, [f"these photos would be cropped better with the hand models, but {error}"]
+    tried = sample.crops(_with_finder(cropper, wished))
+    if wished == needed or wished == "both":
+        return wished, tried, [note]
+    cropped = {source.path for source in outlined if source.geometry}
+    if sum(source.path in cropped and not source.ok for source in tried) <= MAX_LOST:
+        return wished, tried, [TILT_NOTE, note]
+    if needed == "outline":
+        return needed, outlined, []
+    return needed, sample.crops(_with_finder(cropper, needed)), [note]
+
+
+def _with_finder(cropper: Cropper, finder: Finder) -> Cropper:
     return replace(cropper, settings=structs.replace(cropper.settings, finder=finder))
 
 
-def _elected(votes: Sequence[Chosen]) -> Chosen:
-    if "landmarks" not in votes:  # spares the parent the loading of OpenCV
-        return "outline"
-    from palmaug.roi.finders import choose
-
-    return choose(votes)
-
-
-def _objection(tried: Sequence[_Tried], cropper: Cropper) -> PalmaugError | None:
-    if 2 * (whole := sum(each.whole_hand for each in tried)) > len(tried):
+def _objection(tried: Sequence[Source], looks: Sequence[_Look], cropper: Cropper) -> PalmaugError | None:
+    if 2 * (whole := sum(look.whole_hand for look in looks)) > len(looks):
         return PalmaugError(
-            f"{whole} of {len(tried)} pictures tried show a whole hand, and --input roi takes each as a finished "
+            f"{whole} of {len(looks)} pictures tried show a whole hand, and --input roi takes each as a finished "
             "crop\nleave out --input roi to have the palms cut out, or pass --no-check to keep whole hands"
         )
-    kinds = by_reason([each.source for each in tried])
+    kinds = by_reason(tried)
     refused = sum(map(len, kinds.values()))
     if cropper.input == "roi" or 2 * refused <= len(tried):
         return None
@@ -90,16 +172,33 @@ def _objection(tried: Sequence[_Tried], cropper: Cropper) -> PalmaugError | None
     )
 
 
-def _try(cropper: Cropper, sources: Sequence[Source], files: Files) -> list[_Tried]:
-    """Of those that can be read. Under `auto` each is cut by `outline`, and votes for a finder."""
+def _look_at(cropper: Cropper, pairs: Sequence[tuple[Source, Source]], files: Files) -> list[_Look]:
+    """A worker's share of the sample, each photo with its partner. Those that cannot be read are passed over."""
     from palmaug.roi import finders
 
-    voting = cropper.input == "raw" and cropper.settings.finder == "auto"
-    cropper = _with_finder(cropper, "outline") if voting else cropper
-    results = []
-    for source in sources:
-        cropped, photo, _ = cropper.crop(source, files[source.path])
-        if photo is not None:
-            whole_hand = cropper.input == "roi" and finders.shows_whole_hand(photo)
-            results.append(_Tried(cropped, finders.suited(photo) if voting else None, whole_hand))
-    return results
+    looks = []
+    for source, partner in pairs:
+        with contextlib.suppress(PhotoRefused):
+            photo = cropper.decode(files[source.path])
+            if cropper.input == "raw" and cropper.settings.finder == "auto":
+                looks.append(_vote(cropper, source, photo, partner, files))
+            else:
+                whole_hand = cropper.input == "roi" and finders.shows_whole_hand(photo)
+                looks.append(_Look(cropper.cut(source, photo).source, whole_hand=whole_hand))
+    return looks
+
+
+def _vote(cropper: Cropper, source: Source, photo: np.ndarray, partner: Source, files: Files) -> _Look:
+    from palmaug.roi import finders, tilt
+
+    if finders.suited(photo) == "landmarks":
+        return _Look(source, photo.ndim == 3, scene=True)
+    small = structs.replace(cropper.settings, finder="outline", size=tilt.SIZE, colour=False, mirror=None, turn=0)
+    cropper = replace(cropper, settings=small, margin=0)
+    source, _, roi = cropper.cut(source, photo)
+    if roi is None:
+        return _Look(source, photo.ndim == 3, unsure=str(source.reason).startswith(MENDABLE))
+    other = cropper.crop(partner, files[partner.path]).picture if partner.path != source.path else None
+    tilted = None if other is None else tilt.tilted_between(roi, other)
+    unsure = (source.confidence or 0) < finders.UNSURE
+    return _Look(source, photo.ndim == 3, unsure=unsure, tilted=tilted, square=photo.shape[0] == photo.shape[1])

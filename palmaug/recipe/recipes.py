@@ -24,7 +24,7 @@ MIN_SIZE, MAX_SIZE = 16, 512  # pixels
 
 Hand = Literal["left", "right"]
 Input = Literal["raw", "roi"]
-Finder = Literal["auto", "outline", "landmarks"]
+Finder = Literal["auto", "outline", "landmarks", "both"]
 Border = Literal["black", "mirror", "photo"]
 Seed = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Count = Annotated[int, Meta(ge=1, le=10**9)]
@@ -45,6 +45,7 @@ class Roi(Settings, frozen=True):
     offset: Annotated[float, Meta(ge=-1, le=2)] = 0.2
     side: Annotated[float, Meta(ge=0.1, le=4)] = 1.2
     finder: Finder = "auto"
+    rectify: bool | None = None  # `landmarks` undoes a tilt unless this is false; a build records which it was
     border: Border = "black"  # what a move brings into view
     colour: bool = False
     mirror: Hand | None = None  # these hands are mirrored into the other side's

@@ -1,8 +1,8 @@
 """The whole ROI step for one photo: find the valleys, cut the ROI, and set it upright."""
 
+import dataclasses
 import os
 import typing
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,25 +13,13 @@ from PIL import Image
 from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.recipe.recipes import MAX_SIZE, Finder, Hand, Input, Roi
 from palmaug.roi.cut import cut
-from palmaug.roi.geometry import Geometry, Valleys, below, valley_fault, whole
+from palmaug.roi.geometry import Valleys, below, valley_fault, whole
 from palmaug.sources.photos.decode import decode, decode_alone
 from palmaug.sources.photos.scan import MAX_FILE_BYTES
-from palmaug.sources.source import Identity, Source
+from palmaug.sources.source import Source
 from palmaug.system.files import StrPath, checked, read_bytes
 
 NewPhoto = StrPath | np.ndarray | Image.Image
-
-
-UNKNOWN = Identity()
-
-
-@dataclass(frozen=True)
-class Place:
-    """Where a photo's ROI lies, and what the finder saw."""
-
-    geometry: Geometry
-    confidence: float = 1.0
-    seen_hand: Hand | None = None
 
 
 class Crop(NamedTuple):
@@ -50,8 +38,9 @@ def crop(image: NewPhoto, size: int = 128, *, finder: Finder = "auto", colour: b
         An array is (height, width) if grey and (height, width, 3) if RGB.
     size : int
         The ROI's side in pixels, from 16 to 512.
-    finder : {"auto", "outline", "landmarks"}
-        How the hand is found. `auto` takes the one that suits this picture.
+    finder : {"auto", "outline", "landmarks", "both"}
+        How the hand is found. `auto` takes the one that suits this picture, and `both` then tries the other.
+        `landmarks` also undoes the palm's tilt.
     colour : bool
         Keep RGB. Otherwise the ROI is grey.
 
@@ -74,8 +63,8 @@ def crop(image: NewPhoto, size: int = 128, *, finder: Finder = "auto", colour: b
 def crop_photo(photo: np.ndarray, source: Source, settings: Roi, input: Input, margin: int = 0) -> Crop:
     """The ROI of a decoded photo, with `margin` pixels of its surroundings. A recorded geometry is used as it is."""
     try:
-        source = source if source.geometry else source.having(**vars(locate(photo, settings, input, source)))
-        return Crop(source, cut_upright(photo, source, settings, margin))
+        source = source if source.geometry else _located(photo, source, settings, input)
+        return Crop(source, _upright(photo, source, settings, margin))
     except PhotoRefused as refusal:
         return Crop(source.skipped(str(refusal)))
 
@@ -98,25 +87,26 @@ def crop_new_photo(
     return np.stack([_mirrored(roi, settings, hand) for hand in hands]), input
 
 
-def locate(photo: np.ndarray, settings: Roi, input: Input, known: Identity = UNKNOWN) -> Place:
-    """Find the ROI, or raise `PhotoRefused`. Valleys that the user gave stand in for the search."""
+def _located(photo: np.ndarray, source: Source, settings: Roi, input: Input) -> Source:
+    """The source with its geometry, or `PhotoRefused`. Valleys that the user gave stand in for the search."""
     if input == "roi":
         if photo.min() == photo.max():
             raise PhotoRefused("blank: the picture is one flat colour")
-        return Place(whole(*photo.shape[:2]))
+        return source.having(geometry=whole(*photo.shape[:2]), confidence=1.0)
     from palmaug.roi import finders  # OpenCV loads only where something is searched
 
-    if known.valleys is None:
-        found = finders.find(photo, finders.suited(photo) if settings.finder == "auto" else settings.finder)
-    elif fault := valley_fault(known.valleys, *photo.shape[:2]):
+    if source.valleys is None:
+        found = finders.find(photo, settings.finder)
+    elif fault := valley_fault(source.valleys, *photo.shape[:2]):
         raise PhotoRefused(f"{fault}; mend the labels file")
     else:
-        first, second = known.valleys[:2], known.valleys[2:]
-        found = Valleys(first, second) if known.ordered else finders.orient(photo, first, second)
-    return Place(below(found, settings.offset, settings.side), round(float(found.confidence), 3), found.hand)
+        found = finders.given(photo, Valleys(source.valleys[:2], source.valleys[2:]), source.ordered, settings.finder)
+    found = dataclasses.replace(found, plane=None) if settings.rectify is False else found
+    geometry = below(found, settings.offset, settings.side)
+    return source.having(geometry=geometry, confidence=round(float(found.confidence), 3), seen_hand=found.hand)
 
 
-def cut_upright(photo: np.ndarray, source: Source, settings: Roi, margin: int = 0) -> np.ndarray:
+def _upright(photo: np.ndarray, source: Source, settings: Roi, margin: int) -> np.ndarray:
     """The ROI with `margin` pixels of its surroundings, turned and then mirrored as the settings ask."""
     assert source.geometry
     hand = source.hand or source.seen_hand

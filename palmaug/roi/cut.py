@@ -23,6 +23,10 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
     A pixel is the mean of bilinear samples spread evenly over its area. Beyond the photo its edge repeats.
     """
     x, y, ax, ay, bx, by, *depths = geometry
+    flat, layout = _in_memory(photo)
+    sideways = abs(ax * layout[4] + ay * layout[3]) > abs(bx * layout[4] + by * layout[3])
+    if sideways:  # lines of samples should run along the memory's rows, so the ROI is cut transposed
+        ax, ay, bx, by, depths = bx, by, ax, ay, depths[::-1]
     longest = math.isqrt(max(ax * ax + ay * ay, bx * bx + by * by))
     taps = min(max(1, -(-longest // (UNIT * size))), max(1, MAX_SAMPLES // size))  # samples along a pixel's side
     if depths:
@@ -37,12 +41,11 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
         x = x * scale + (ax + bx) // 2 + half - margin * taps * (ax + bx)
         y = y * scale + (ay + by) // 2 + half - margin * taps * (ay + by)
         perspective = 0, 0, 0, 0
-    flat, layout = _in_memory(photo)
 
     def plane(number: int) -> np.ndarray:
         picture = np.empty((size + 2 * margin,) * 2, np.uint8)
         _sample(flat, layout, number, (x, y, ax, ay, bx, by), perspective, taps, picture)
-        return picture
+        return np.ascontiguousarray(picture.T) if sideways else picture
 
     if photo.ndim == 2:
         return np.dstack([plane(0)] * 3) if colour else plane(0)

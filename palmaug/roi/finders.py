@@ -1,36 +1,52 @@
-"""The two ways to find a hand's finger valleys, and the choice between them.
+"""The two ways to find a hand's finger valleys, and which of them suits a photo.
 
-`outline` needs no model and takes a millisecond or two, but it needs a plain background and cannot tell a palm from
-the back of a hand. `landmarks` runs pretrained models, which cope with any scene but need most of the hand in view.
+`outline` needs no model and takes a millisecond or two, but it needs a plain background, takes every palm as
+square-on, and cannot tell a palm from the back of a hand. `landmarks` runs pretrained models, which cope with any scene
+and any tilt but need most of the hand in view. `both` gives a photo the one that suits it, and then the other.
 """
 
-from collections.abc import Sequence
-from typing import Literal
+import contextlib
 
 import numpy as np
 
 from palmaug.errors import PhotoRefused
+from palmaug.recipe.recipes import Finder
 from palmaug.roi.geometry import Valleys
 from palmaug.roi.landmarks import model_files, networks
 from palmaug.roi.landmarks import search as landmarks
 from palmaug.roi.outline import search as outline
 from palmaug.roi.outline.scene import featureless, on_dark_ground
-from palmaug.roi.outline.search import orient
 
-__all__ = ["Finder", "choose", "find", "orient", "prepare", "shows_whole_hand", "suited"]
-
-Finder = Literal["outline", "landmarks"]
-
-LANDMARKS_SHARE = 0.25  # of the votes. It is low because `landmarks` also crops most photos that suit `outline`.
+UNSURE = 0.3  # a confidence of `outline` under which the other finder is asked
 
 
 def find(photo: np.ndarray, finder: Finder) -> Valleys:
     """The valleys of the hand in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
-    return landmarks.find_valleys(photo) if finder == "landmarks" else outline.find_valleys(photo)
+    first = suited(photo) if finder in ("auto", "both") else finder
+    if first == "landmarks":
+        return landmarks.find_valleys(photo)
+    return _outline_or_else_landmarks(photo) if finder == "both" else outline.find_valleys(photo)
+
+
+def _outline_or_else_landmarks(photo: np.ndarray) -> Valleys:
+    """Where neither is sure, the answer or the reason of `outline` stands."""
+    with contextlib.suppress(PhotoRefused):
+        if (found := outline.find_valleys(photo)).confidence >= UNSURE:
+            return found
+    with contextlib.suppress(PhotoRefused):
+        return landmarks.find_valleys(photo)
+    return outline.find_valleys(photo)
+
+
+def given(photo: np.ndarray, valleys: Valleys, ordered: bool, finder: Finder) -> Valleys:
+    """Valleys that the user gave, in their order and with the plane that the finder would have given them."""
+    valleys = valleys if ordered else outline.orient(photo, valleys.left, valleys.right)
+    first = suited(photo) if finder in ("auto", "both") else finder
+    return landmarks.with_plane(photo, valleys) if first == "landmarks" else valleys
 
 
 def suited(photo: np.ndarray) -> Finder:
-    """One photo's vote for `auto`: `outline` for a bright hand on a dark, plain ground, as palm scanners take it.
+    """`outline` for a bright hand on a dark, plain ground, as palm scanners take it; else `landmarks`.
 
     A picture with nothing in it also gets `outline`, so that no model is downloaded just to refuse it.
     """
@@ -39,18 +55,11 @@ def suited(photo: np.ndarray) -> Finder:
     return "outline" if scanned or featureless(picture) else "landmarks"
 
 
-def choose(votes: Sequence[Finder]) -> Finder:
-    """The finder for a whole set, from the votes of a spread sample."""
-    return "landmarks" if votes.count("landmarks") > LANDMARKS_SHARE * len(votes) else "outline"
-
-
-def prepare(finder: Finder) -> list[str]:
-    """Get and check what the finder needs, or raise PalmaugError. Returns notes for the user."""
-    if finder == "outline":
-        return []
+def load_models() -> str:
+    """Get and check what `landmarks` needs, or raise PalmaugError. Returns a note for the user."""
     for name in model_files.SHA256:
         networks.load(name)
-    return [model_files.NOTE]
+    return model_files.NOTE
 
 
 def shows_whole_hand(photo: np.ndarray) -> bool:

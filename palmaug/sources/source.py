@@ -44,7 +44,7 @@ class Source(Identity, frozen=True, kw_only=True):
     reason: str | None = None
     shard: Index | None = None
     label: Index | None = None
-    geometry: tuple[Fixed, Fixed, Fixed, Fixed, Fixed, Fixed] | None = None
+    geometry: Annotated[tuple[Fixed, ...], Meta(min_length=6, max_length=8)] | None = None  # 8 numbers if rectified
     confidence: Annotated[float, Meta(ge=0, le=1)] | None = None
     roi_digest: Digest | None = None
     digest: Digest | None = None  # of all its images, where they are stored
@@ -58,6 +58,10 @@ class Source(Identity, frozen=True, kw_only=True):
     cut_from: Sha256 | None = None  # the photo from which `palmaug roi` cut this file; splits draw by that
     kept_part: Literal["train", "val", "test", "unused"] | None = None  # its part in the set that this one corrects
     synthetic: bool = False  # a capture of a generated palm, with no file behind it
+
+    def __post_init__(self) -> None:
+        if self.geometry and len(self.geometry) % 2:
+            raise ValueError("a geometry has 6 or 8 numbers")
 
     @property
     def ok(self) -> bool:

@@ -46,9 +46,12 @@ def _settings_differ(old: Plan, new: Plan) -> list[str]:
         sections = {f"{part}.{key}": value for part in SECTIONS for key, value in recipe[part].items()}
         return {"seed": plan.seed, "input": plan.input, "lazy": plan.lazy, **sections}
 
-    there, here = settings(old) | {"roi.finder": old.finder}, settings(new) | {"roi.finder": new.finder}
+    there = settings(old) | {"roi.finder": old.finder, "roi.rectify": bool(old.recipe.roi.rectify)}
+    here = settings(new) | {"roi.finder": new.finder}
     if new.finder == "auto":  # it takes whichever was chosen then
         del here["roi.finder"]
+    if new.recipe.roi.rectify is None or new.input == "roi":
+        del here["roi.rectify"]
     phrases = differences(there, here)
     if old.recipe.variants != new.recipe.variants:
         phrases.append(f"its recipe ({old.recipe.name}) has other variants than this one ({new.recipe.name})")

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from palmaug.roi.cut import cut
-from palmaug.roi.finders import choose, find, prepare, shows_whole_hand, suited
+from palmaug.roi.finders import find, shows_whole_hand, suited
 from palmaug.roi.geometry import below
 from palmaug.synthetic.hands import draw_hand
 
@@ -21,8 +21,7 @@ def no_models(tmp_path, monkeypatch):
 def test_a_scanner_photo_suits_outline_in_grey_and_in_colour(option):
     photo, _ = draw_hand(1, 1, **{option: True})
     assert suited(photo) == suited((photo[..., None] * SKIN).clip(0, 255).astype(np.uint8)) == "outline"
-    assert prepare("outline") == []
-    assert find(photo, "outline").hand is None
+    assert find(photo, "both").plane is None
 
 
 def test_a_light_or_busy_ground_suits_landmarks_whatever_the_colours():
@@ -39,11 +38,6 @@ def test_a_blank_picture_asks_for_no_model_and_shows_no_hand(shape):
     blank = np.full(shape, 200, np.uint8)
     assert suited(blank) == "outline"
     assert not shows_whole_hand(blank)
-
-
-def test_a_few_odd_photos_do_not_change_a_sets_finder():
-    assert choose([]) == choose(["landmarks"] * 3 + ["outline"] * 21) == "outline"
-    assert choose(["landmarks"]) == choose(["landmarks"] * 8 + ["outline"] * 16) == "landmarks"
 
 
 def test_a_raw_photo_shows_a_whole_hand_and_its_crop_does_not():

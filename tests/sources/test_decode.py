@@ -91,6 +91,16 @@ def test_a_colour_jpeg_is_read_cut_and_shrunk_as_pillows_upright_copy_is(orienta
         assert np.array_equal(cut(photo, geometry, 16, 4, rgb), cut(copy, geometry, 16, 4, rgb))
 
 
+def test_a_photos_memory_serves_again_only_once_no_view_of_it_is_left():
+    light, dark = (encoded(Image.new("RGB", (40, 30), colour), "JPEG") for colour in ("pink", "brown"))
+    corner = decode(light)[:2, :2]
+    before, address = corner.copy(), corner.ctypes.data
+    assert not any(np.shares_memory(decode(dark), corner) for _ in range(4))
+    assert np.array_equal(corner, before)
+    del corner
+    assert decode(dark).ctypes.data == address
+
+
 def test_a_mistyped_exif_tag_does_not_keep_a_photo_from_being_turned():
     tags = struct.pack(">HHIHH", 0x0112, 3, 1, 6, 0) + struct.pack(
         ">HHI4s", 0x011A, 2, 3, b"72"

@@ -26,6 +26,10 @@ def sepia(picture: np.ndarray) -> np.ndarray:
     return _toned(brightness(picture), 1, SEPIA_GAMMAS)
 
 
+def skin_coloured(picture: np.ndarray) -> np.ndarray:
+    return picture if picture.ndim == 3 else sepia(picture)
+
+
 def balanced(picture: np.ndarray) -> np.ndarray:
     """The mean colour becomes a warm grey, which undoes dim or coloured light and sets a hand off from wood."""
     return _toned(picture, MIDDLE_GREY / (1 + picture[::4, ::4].mean(axis=(0, 1))), WARM_GAMMAS)

@@ -4,15 +4,17 @@ Points are complex numbers, x + iy, in the picture's pixels.
 """
 
 import cmath
+import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from palmaug.roi.landmarks.colours import balanced, natural, sepia, set_off, swapped
+from palmaug.roi.landmarks.colours import balanced, natural, sepia, set_off, skin_coloured, swapped
 from palmaug.roi.landmarks.model_files import DETECTOR, LANDMARKER
 from palmaug.roi.landmarks.networks import load
+from palmaug.roi.landmarks.plane import Plane, fitted, nearest_square_on
+from palmaug.roi.outline.frame import Frame
 
 # The model's joints. Each finger's run from its knuckle to its tip.
 WRIST = 0
@@ -20,15 +22,34 @@ THUMB, INDEX, MIDDLE, RING, LITTLE = FINGERS = np.arange(1, 21).reshape(5, 4)
 KNUCKLES, TIPS = FINGERS[1:, 0], FINGERS[1:, 3]
 STEADY = [WRIST, *THUMB[:3], *FINGERS[1:, :2].ravel()]  # the joints that frame a hand, whether it is open or not
 
-# The detector's views of a picture, tried until one shows a hand: colours, side over the picture's, and radians.
+# The joints that tell the palm's plane: their usual place on it with the thumb on the right, and how far their x and
+# their y are trusted. Fingers bend and spread, so their further joints tell nothing.
+USUAL_JOINTS = {
+    WRIST: (-0.24 + 1.91j, 1 + 0.5j),
+    THUMB[0]: (0.49 + 1.69j, 1 + 1j),
+    THUMB[1]: (1.04 + 1.23j, 0.8 + 0.8j),
+    INDEX[0]: (0.67 + 0.26j, 1 + 1j),
+    MIDDLE[0]: (0.21 + 0.12j, 1 + 1j),
+    RING[0]: (-0.23 + 0.15j, 1 + 1j),
+    LITTLE[0]: (-0.65 + 0.29j, 1 + 1j),
+    INDEX[1]: (0.93 - 0.36j, 0.5 + 0.3j),
+    MIDDLE[1]: (0.35 - 0.59j, 0.5 + 0.3j),
+    RING[1]: (-0.2 - 0.52j, 0.5 + 0.3j),
+    LITTLE[1]: (-0.8 - 0.19j, 0.5 + 0.3j),
+}
+PLANE_JOINTS, (JOINT_PLACES, JOINT_WEIGHTS) = list(USUAL_JOINTS), np.array(list(USUAL_JOINTS.values())).T
+MAX_STRETCH = 2.4  # of a plane that can be undone: a palm turned by 65°
+
+# The detector's views of a picture, tried until one shows a hand: colours, side over the picture's, radians, stretch.
 VIEWS = (
-    (natural, 1.4, 0.0),  # a hand that fills the frame is found only with room around it
-    (swapped, 1.4, 0.0),
-    (sepia, 1.4, 0.0),
-    (balanced, 1.3, 0.75 * np.pi),
-    (natural, 0.9, 0.5 * np.pi),
-    (set_off, 1.8, np.pi),
-    (balanced, 0.9, -0.5 * np.pi),
+    (natural, 1.4, 0.0, 1),  # a hand that nearly fills the frame is found only with room around it
+    (swapped, 1.4, 0.0, 1),
+    (sepia, 1.4, 0.0, 1),
+    (balanced, 1.3, 0.75 * np.pi, 1),
+    (natural, 0.9, 0.5 * np.pi, 1),
+    (set_off, 1.8, np.pi, 1),
+    (balanced, 0.9, -0.5 * np.pi, 1),
+    *((skin_coloured, 1.4, eighth * np.pi / 4, 1.6) for eighth in (0, 2, 3, 5)),  # for a hand that leans far away
 )
 GRIDS = (24, 2), (12, 6)  # the detector's anchors: cells along a side, and anchors in a cell
 MIN_LOGIT = -1.0  # of a proposed palm; low, because the second model is the stricter judge
@@ -37,9 +58,15 @@ MAX_PROPOSALS = 6
 SAME_PALM = 0.5  # palm sizes between the centres of two proposals, or of two hands, that are one
 PALM_ZOOM, PALM_SHIFT = 2.6, 0.5  # MediaPipe's box around a proposed palm, and its shift to the fingers
 HAND_ZOOM, HAND_SHIFT = 2.0, 0.1  # MediaPipe's box around the steady joints
+HAND_CENTRE, HAND_SIDE = 0.4j, 5.0  # the same box, in valley distances
+FILLING_ZOOM = 1.7  # the same box, over the side of a picture that the hand fills
+FURTHER_ZOOM = 1.25  # of the box
+MIN_FINGERS = 3  # whose first joint past the knuckle lies in the picture
 MIN_PRESENCE = 0.9  # real hands get 0.95 or more
 SCATTER = 0.04  # hand sizes by which two looks' joints may differ on average; each further look allows as much again
 MAX_LOOKS = 4
+BOX_CENTRE = 0.5 + 0.5j  # a box is a plane on which it runs from 0 to 1
+PICTURE = Plane(np.eye(3))
 
 
 @dataclass(frozen=True)
@@ -68,38 +95,27 @@ class Hand:
         """The belief that the palm shows and not the back, 0 to 1."""
         return self.rightness if self.thumb_on_right else 1 - self.rightness
 
+    def usual(self, places: np.ndarray) -> np.ndarray:
+        """Places on the plane of a hand whose thumb is on the right, for this hand."""
+        return places if self.thumb_on_right else -places.conj()
 
-@dataclass(frozen=True)
-class Box:
-    """A square in the picture. `across` runs along its top edge."""
-
-    centre: complex
-    across: complex
-
-    def view(self, picture: np.ndarray, side: int) -> np.ndarray:
-        """Its pixels. The picture's edge repeats: a black border makes the models mistake a palm for a back."""
-        step = self.across / (2 * side)
-        origin = self.centre - (1 + 1j) * step * (side - 0.5)
-        matrix = np.array([[step.real, -step.imag, origin.real], [step.imag, step.real, origin.imag]])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        double = cv2.warpAffine(picture, matrix, (2 * side, 2 * side), None, flags, cv2.BORDER_REPLICATE)
-        return cv2.resize(double, (side, side), interpolation=cv2.INTER_AREA)
-
-    def to_picture(self, points: np.ndarray) -> np.ndarray:
-        """From shares of the box's side, counted from its top left corner."""
-        return self.centre + (points - 0.5 - 0.5j) * self.across
+    @functools.cached_property
+    def plane(self) -> Plane:
+        """By its joints alone. Where they fit no plane that could be undone, one that faces the camera."""
+        joints, usual = self.joints[PLANE_JOINTS], self.usual(JOINT_PLACES)
+        plane = fitted(joints, usual, JOINT_WEIGHTS)
+        return plane if plane.stretch < MAX_STRETCH else nearest_square_on(joints, usual)
 
 
 def find_hands(picture: np.ndarray) -> list[Hand]:
-    """The hands in a uint8 grey or RGB picture, largest first."""
-    height, width = picture.shape[:2]
-    for colours, zoom, angle in VIEWS:
+    """The hands that the detector sees in a uint8 grey or RGB picture, largest first."""
+    for colours, zoom, angle, stretch in VIEWS:
         if (shown := colours(picture)) is None:
             continue
-        whole = Box(complex(width - 1, height - 1) / 2, cmath.rect(zoom * max(height, width), angle))
         hands: list[Hand] = []
-        for box, logit in _proposals(shown, whole):
-            if (logit < MIN_LOGIT and not hands) or any(abs(box.centre - hand.centre) < hand.size for hand in hands):
+        for box, logit in _proposals(shown, _whole(picture, zoom, angle, stretch)):
+            centre = box.to_picture(BOX_CENTRE)
+            if (logit < MIN_LOGIT and not hands) or any(abs(centre - hand.centre) < hand.size for hand in hands):
                 continue
             hand = _settle(shown, box)
             if hand and all(abs(hand.centre - other.centre) > SAME_PALM * other.size for other in hands):
@@ -109,22 +125,59 @@ def find_hands(picture: np.ndarray) -> list[Hand]:
     return []
 
 
-def _proposals(picture: np.ndarray, whole: Box) -> Iterator[tuple[Box, float]]:
+def hand_at(picture: np.ndarray, valleys: Frame) -> Hand | None:
+    """The hand that has these valleys, if the second model sees one there."""
+    return _guessed(skin_coloured(picture), _box(valleys.to_picture(HAND_CENTRE), HAND_SIDE * valleys.across))
+
+
+def hand_filling(picture: np.ndarray) -> Hand | None:
+    """A hand that fills the picture, and so shows the detector too little of its outline."""
+    shown = skin_coloured(picture)
+    boxes = (_whole(picture, FILLING_ZOOM, quarter * np.pi / 2, 1) for quarter in range(4))
+    return next(filter(None, (_guessed(shown, box) for box in boxes)), None)
+
+
+def judged_again(picture: np.ndarray, hand: Hand) -> Hand:
+    """With its side told from further off, in two colourings. The model then tells a palm from a back more surely."""
+    box = _around(hand).part(BOX_CENTRE * (1 - FURTHER_ZOOM), FURTHER_ZOOM)
+    pictures = skin_coloured(picture), balanced(picture)
+    looks = [_look(shown, box, mirrored) for shown in pictures for mirrored in (False, True)]
+    return replace(hand, rightness=float(np.mean([look.rightness for look in looks])))
+
+
+def _guessed(picture: np.ndarray, box: Plane) -> Hand | None:
+    """A hand that the detector has not vouched for must show its fingers, or the model invents them."""
+    if hand := _settle(picture, box):
+        joints, (height, width) = hand.joints[FINGERS[1:, 1]], picture.shape[:2]
+        seen = (joints.real >= 0) & (joints.real < width) & (joints.imag >= 0) & (joints.imag < height)
+        if seen.sum() >= MIN_FINGERS:
+            return hand
+    return None
+
+
+def _whole(picture: np.ndarray, zoom: float, angle: float, stretch: float) -> Plane:
+    """A box about the picture, in which it looks `stretch` times as tall."""
+    height, width = picture.shape[:2]
+    square = Plane.square_on(complex(width - 1, height - 1) / 2, cmath.rect(zoom * max(height, width), angle))
+    return Plane(square.matrix @ np.diag([stretch**0.5, stretch**-0.5, 1])).part(-BOX_CENTRE, 1)
+
+
+def _proposals(picture: np.ndarray, whole: Plane) -> Iterator[tuple[Plane, float]]:
     """An upright box around each likely hand, and the logit of that likelihood; likeliest first."""
     detector = load(DETECTOR)
-    numbers, logits = detector(whole.view(picture, detector.side))
+    numbers, logits = detector(_view(picture, whole, detector.side))
     likely = np.flatnonzero(logits[:, 0] > MIN_RIVAL_LOGIT)
     likely = likely[np.argsort(-logits[likely, 0])]
     # Each row: the palm's centre, its size, the wrist, and the knuckles from the index finger's on.
     rows = numbers[likely].view(np.complex64) / detector.side
-    sizes, points = rows[:, 1].real * abs(whole.across), whole.to_picture(rows + _anchors()[likely, None])
+    sizes, points = rows[:, 1].real, rows + _anchors()[likely, None]
     for _ in range(MAX_PROPOSALS):
         if not len(points) or sizes[0] <= 0:
             return
         same = abs(points[:, 0] - points[0, 0]) < SAME_PALM * sizes[0]
         centre, _, wrist, _, knuckle = points[same, :5].mean(axis=0)
         up = cmath.rect(sizes[same].mean(), cmath.phase(knuckle - wrist))
-        yield Box(centre + PALM_SHIFT * up, PALM_ZOOM * 1j * up), float(logits[likely[0], 0])
+        yield _box(centre + PALM_SHIFT * up, PALM_ZOOM * 1j * up, whole), float(logits[likely[0], 0])
         likely, points, sizes = likely[~same], points[~same], sizes[~same]
 
 
@@ -135,7 +188,7 @@ def _anchors() -> np.ndarray:
     )
 
 
-def _settle(picture: np.ndarray, box: Box) -> Hand | None:
+def _settle(picture: np.ndarray, box: Plane) -> Hand | None:
     """Look again and again, each time centred by the last look, until a plain and a mirrored look agree."""
     last = _look(picture, box, mirrored=False)
     for count in range(1, MAX_LOOKS):
@@ -150,9 +203,9 @@ def _settle(picture: np.ndarray, box: Box) -> Hand | None:
     return None
 
 
-def _look(picture: np.ndarray, box: Box, mirrored: bool) -> Hand:
+def _look(picture: np.ndarray, box: Plane, mirrored: bool) -> Hand:
     landmarker = load(LANDMARKER)
-    view = box.view(picture, landmarker.side)
+    view = _view(picture, box, landmarker.side)
     numbers, presence, rightness, _ = landmarker(view[:, ::-1] if mirrored else view)
     x, y, _ = numbers.reshape(-1, 3).T.astype(float) / landmarker.side
     if mirrored:
@@ -160,9 +213,21 @@ def _look(picture: np.ndarray, box: Box, mirrored: bool) -> Hand:
     return Hand(box.to_picture(x + 1j * y), float(presence[0]), float(rightness[0]))
 
 
-def _around(hand: Hand) -> Box:
-    right = 1j * cmath.rect(1, cmath.phase(hand.joints[KNUCKLES[:3]].mean() - hand.joints[WRIST]))
-    upright = hand.joints[STEADY] / right
+def _around(hand: Hand) -> Plane:
+    """A box on the hand's plane, so that the model sees the hand square-on and errs as it does on any other photo."""
+    joints = hand.plane.to_plane(hand.joints)
+    right = 1j * cmath.rect(1, cmath.phase(joints[KNUCKLES[:3]].mean() - joints[WRIST]))
+    upright = joints[STEADY] / right
     width, height = np.ptp(upright.real), np.ptp(upright.imag)
     centre = complex(upright.real.min() + width / 2, upright.imag.min() + (0.5 - HAND_SHIFT) * height)
-    return Box(centre * right, HAND_ZOOM * max(width, height) * right)
+    return _box(centre * right, HAND_ZOOM * max(width, height) * right, hand.plane)
+
+
+def _box(centre: complex, across: complex, on: Plane = PICTURE) -> Plane:
+    """A square on a plane. `across` runs along its top edge."""
+    return on.part(centre - BOX_CENTRE * across, across)
+
+
+def _view(picture: np.ndarray, box: Plane, side: int) -> np.ndarray:
+    """Its pixels. The picture's edge repeats: a black border makes the models mistake a palm for a back."""
+    return box.part(BOX_CENTRE / side, 1 / side).view(picture, side, side)

@@ -31,8 +31,9 @@ class Network:
         except ImportError as error:
             raise PalmaugError(
                 f"the finder `landmarks` needs the package ai-edge-litert, which did not load ({error}); "
-                "install it with pip, or pass --finder outline"
+                "install it with pip or, if it has no build for this Python or system, pass --finder outline"
             ) from None
+        model_files.ensure()
         self._interpreter = Interpreter(model_content=model_files.read(name), num_threads=1)
         with _without_stderr():  # LiteRT announces itself there, once in every worker, and has no setting for it
             self._interpreter.allocate_tensors()
@@ -51,7 +52,6 @@ class Network:
 @functools.cache
 def load(name: str) -> Network:
     """The model, downloaded if need be, once it has given the known answer to a test picture."""
-    model_files.ensure()
     network = Network(name)
     answer = network(_test_picture(network.side))[0].ravel()
     if not np.allclose(answer[:: len(answer) // CHECKED][:CHECKED], EXPECTED[name], rtol=0, atol=TOLERANCE):

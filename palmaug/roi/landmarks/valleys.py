@@ -1,54 +1,65 @@
-"""From a hand's joints to its two outer valleys: estimated from the joints, then refined on the picture.
+"""From a hand's joints to its palm's plane: the valleys and the palm's sides are found in the picture, and fitted too.
 
-The joints also say where to sample the skin and the background, beside each valley and each side of the palm. From
-those samples comes a field in which `outline`'s own refining can work, so that both finders' crops have one geometry.
+The joints say where to sample the skin and the background, beside each valley and each side of the palm. From those
+samples comes a field in which `outline`'s own refining can work.
 """
+
+import statistics
 
 import cv2
 import numpy as np
 
-from palmaug.roi.landmarks.hands import FINGERS, KNUCKLES, WRIST, Hand
+from palmaug.roi.landmarks.hands import FINGERS, JOINT_PLACES, JOINT_WEIGHTS, KNUCKLES, PLANE_JOINTS, WRIST, Hand
+from palmaug.roi.landmarks.plane import Plane, fitted
 from palmaug.roi.outline.frame import Frame, Span
-from palmaug.roi.outline.refine import EDGE_LEVEL, USUAL_SIDE, gap_end, side, steadied
+from palmaug.roi.outline.refine import EDGE_LEVEL, gap_end, side
 from palmaug.roi.outline.silhouettes import LOGARITHM
 
-# Each valley as a weighted mean of the wrist, the knuckles and the next joints, from the index finger's on.
-# The weights are a least-squares fit to `outline`'s valleys in photos with a plain background.
+Statistics = tuple[np.ndarray, np.ndarray]  # of a sample's colour planes: their mean and their covariance
+
+# Each valley, from the little finger's on, as a weighted mean of the wrist, the knuckles and the next joints. The
+# weights are a least-squares fit to the valleys in photos with a plain background.
 JOINTS = [WRIST, *KNUCKLES, *FINGERS[1:, 1]]
-INDEX_VALLEY = np.array([-0.04, 0.46, 0.42, 0.04, -0.03, 0.06, 0.09, 0.0, 0.0])
-LITTLE_VALLEY = np.array([-0.06, -0.06, 0.04, 0.44, 0.47, 0.0, -0.01, 0.11, 0.07])
+VALLEYS_FROM_JOINTS = np.array(
+    [
+        [-0.06, -0.06, 0.04, 0.44, 0.47, 0.0, -0.01, 0.11, 0.07],
+        [0.0, 0.0, 0.34, 0.29, 0.0, 0.0, 0.16, 0.21, 0.0],
+        [-0.04, 0.46, 0.42, 0.04, -0.03, 0.06, 0.09, 0.0, 0.0],
+    ]
+)
+
+# The usual places on the plane, with the thumb on the right, and their weights as in `USUAL_JOINTS`.
+USUAL_VALLEYS = {-0.495 + 0.02j: 3 + 3j, 0.02 - 0.12j: 3 + 3j, 0.51 - 0.03j: 3 + 3j}
+USUAL_SIDES = {-0.885 + 0.35j: 2, -0.925 + 0.75j: 2, -0.945 + 1.15j: 2, 0.925 + 0.25j: 2}  # a side tells only x
 
 # In valley distances. Of a pair of spans the first is x, counted from the valley or outwards, and the second y.
 STEP = 0.0125
-VIEW = (-1.5, 1.5), (-0.5, 0.8)
+VIEW_CORNER, VIEW_SIZE = -1.4 - 0.5j, (224, 160)  # the size is in steps
 BELOW_VALLEY, ABOVE_VALLEY = ((-0.2, 0.2), (0.08, 0.2)), ((-0.12, 0.12), (-0.3, -0.08))
-INSIDE, OUTSIDE = ((0.5, 0.75), (0.15, 0.6)), ((1.08, 1.25), (0.2, 0.5))  # of a side of the palm
+INSIDE, OUTSIDE = ((0.55, 0.75), (0.04, 0.36)), ((1.1, 1.25), (0.04, 0.36))  # of a stretch of the palm's side
+SIDE_ROWS, SIDE_MIDDLE = 9, 0.2  # of those that `side` gives, the rows of such a stretch; and its middle's y
 MAX_MOVE = 0.15  # of a valley from its estimate; further off, it is a crease or a shadow
 
 GAP_WIDTH = 2  # samples in each row above a valley that stand for the gap: those least like skin
 NOISE = 3.0  # levels; added to every spread of shades, so that a flat patch does not look certain
 MIN_SEPARATION = 2.0  # standard deviations between skin and background, under which the picture does not tell
-PICTURE_WEIGHT = 0.5  # against the joints. The two err independently, so their mean is steadier than either.
 
 
-def estimate(hand: Hand) -> Frame:
-    index, little = complex(INDEX_VALLEY @ hand.joints[JOINTS]), complex(LITTLE_VALLEY @ hand.joints[JOINTS])
-    return Frame(little, index) if hand.thumb_on_right else Frame(index, little)
+def palm_plane(picture: np.ndarray, hand: Hand) -> Plane:
+    """The plane that best fits the hand's joints, and its valleys and sides wherever the picture shows them."""
+    places, weights = np.array([*USUAL_VALLEYS.items(), *USUAL_SIDES.items()]).T
+    pixels = np.append(hand.joints[PLANE_JOINTS], _marks(picture, hand))
+    return fitted(pixels, hand.usual(np.append(JOINT_PLACES, places)), np.append(JOINT_WEIGHTS, weights))
 
 
-def refined(picture: np.ndarray, rough: Frame) -> Frame:
-    """The estimate, moved towards the valleys and the palm's sides wherever the picture shows them."""
-    smooth = cv2.blur(rough.view(picture, *VIEW, STEP / 2), (3, 3))[::2, ::2]
-    shades = np.atleast_3d(cv2.LUT(smooth, LOGARITHM)).astype(np.float32)
-    origin = -complex(VIEW[0][0], VIEW[1][0])
-    upright = Frame((origin - 0.5) / STEP, (origin + 0.5) / STEP)  # `rough`, in the pixels of `shades`
-    tangent = Frame(_valley(shades, upright.left, upright.across), _valley(shades, upright.right, upright.across))
-    steady = steadied(tangent, _side(shades, tangent, -1), _side(shades, tangent, 1))
-    left, right = (
-        rough.to_picture(x + PICTURE_WEIGHT * (upright.to_hand(end) - x))
-        for x, end in ((-0.5, steady.left), (0.5, steady.right))
-    )
-    return Frame(left, right)
+def _marks(picture: np.ndarray, hand: Hand) -> np.ndarray:
+    """The three valleys and the points on the sides, sought in a view of the hand from square-on."""
+    grid = hand.plane.part(VIEW_CORNER, STEP)
+    shades = np.atleast_3d(cv2.LUT(grid.view(picture, *VIEW_SIZE), LOGARITHM)).astype(np.float32)
+    estimates = grid.to_plane(VALLEYS_FROM_JOINTS @ hand.joints[JOINTS]).tolist()
+    valleys = [_valley(shades, each, 1 / STEP) for each in estimates]
+    sides = [_side(shades, usual) for usual in hand.usual(np.array(list(USUAL_SIDES))).tolist()]
+    return grid.to_picture(np.array(valleys + sides))
 
 
 def _valley(shades: np.ndarray, estimated: complex, across: complex) -> complex:
@@ -57,36 +68,42 @@ def _valley(shades: np.ndarray, estimated: complex, across: complex) -> complex:
     def about(point: complex) -> Frame:
         return Frame(point - across / 2, point + across / 2)
 
-    skin, above = (_samples(shades, about(estimated), *spans) for spans in (BELOW_VALLEY, ABOVE_VALLEY))
-    offsets = above - skin.mean(axis=(0, 1))
-    distances = (offsets @ np.linalg.inv(_covariance(skin)) * offsets).sum(axis=2)
+    below, above = (_samples(shades, about(estimated), *spans) for spans in (BELOW_VALLEY, ABOVE_VALLEY))
+    mean, covariance = skin = _statistics(below)
+    offsets = above - mean
+    distances = np.einsum("ijk,ijk->ij", offsets @ np.linalg.inv(covariance), offsets)
     gap = np.take_along_axis(above, np.argsort(distances)[:, -GAP_WIDTH:, None], axis=1)
-    if (weights := _discriminant(skin, gap)) is None:
+    if (weights := _discriminant(skin, _statistics(gap))) is None:
         return estimated
-    field = shades @ weights
+    field = cv2.transform(shades, weights[None])
     first, _ = gap_end(field, about(estimated), 0)
     end = None if first is None else gap_end(field, about(first), 0)[0]  # its threshold is right only when centred
     return estimated if end is None or abs(end - estimated) > MAX_MOVE * abs(across) else end
 
 
-def _side(shades: np.ndarray, frame: Frame, sign: int) -> np.ndarray:
-    skin, ground = (_samples(shades, frame, (sign * x[0], sign * x[1]), y) for x, y in (INSIDE, OUTSIDE))
-    if (weights := _discriminant(skin, ground)) is None:
-        return USUAL_SIDE
-    low, high = float(np.median(ground @ weights)), float(np.median(skin @ weights))
-    return side(shades @ weights, frame, sign, low + EDGE_LEVEL * (high - low))
+def _side(shades: np.ndarray, usual: complex) -> complex:
+    """The point of the palm's side that is level with its usual place, or that place if no side shows."""
+    sign, top = (1 if usual.real > 0 else -1), 1j * (usual.imag - SIDE_MIDDLE) - VIEW_CORNER
+    frame, across = Frame((top - 0.5) / STEP, (top + 0.5) / STEP), usual.real
+    skin, ground = (_statistics(_samples(shades, frame, (sign * x[0], sign * x[1]), y)) for x, y in (INSIDE, OUTSIDE))
+    if (weights := _discriminant(skin, ground)) is not None:
+        level = float((ground[0] + EDGE_LEVEL * (skin[0] - ground[0])) @ weights)
+        across = sign * statistics.median(side(cv2.transform(shades, weights[None]), frame, sign, level)[:SIDE_ROWS])
+    return frame.to_picture(complex(across, SIDE_MIDDLE))
 
 
-def _discriminant(skin: np.ndarray, other: np.ndarray) -> np.ndarray | None:
+def _discriminant(skin: Statistics, other: Statistics) -> np.ndarray | None:
     """Fisher's weights for the colour planes, high on skin; None if the two samples are too alike."""
-    difference = skin.mean(axis=(0, 1)) - other.mean(axis=(0, 1))
-    weights = np.linalg.solve((_covariance(skin) + _covariance(other)) / 2, difference)
-    return weights.astype(np.float32) if weights @ difference >= MIN_SEPARATION**2 else None
+    difference = skin[0] - other[0]
+    weights = np.linalg.solve((skin[1] + other[1]) / 2, difference)
+    return weights if weights @ difference >= MIN_SEPARATION**2 else None
 
 
-def _covariance(samples: np.ndarray) -> np.ndarray:
+def _statistics(samples: np.ndarray) -> Statistics:
     planes = samples.shape[2]
-    return np.cov(samples.reshape(-1, planes).T) + NOISE**2 * np.eye(planes)
+    mean = np.array(cv2.mean(samples)[:planes])
+    offsets = samples.reshape(-1, planes) - mean
+    return mean, offsets.T @ offsets / len(offsets) + NOISE**2 * np.eye(planes)
 
 
 def _samples(shades: np.ndarray, frame: Frame, x: Span, y: Span) -> np.ndarray:

@@ -50,11 +50,12 @@ class Frame:
         return 1 - float(self.view(np.ones(image.shape[:2], np.uint8), *PALM, 0.05, outside=0).mean())
 
 
-def shrink(photo: np.ndarray, columns: int, rows: int) -> np.ndarray:
-    """Sampling at twice the size and halving that reads few of a large photo's pixels, and still averages noise."""
+def shrink(photo: np.ndarray, columns: int, rows: int, samples: int = 2) -> np.ndarray:
+    """Each pixel is the mean of `samples`² samples. That reads little of a large photo, and still averages noise."""
     stored = as_stored(photo)
     width, height = (rows, columns) if stored.transposed else (columns, rows)
-    small = cv2.resize(cv2.resize(stored.block, (2 * width, 2 * height)), (width, height), interpolation=cv2.INTER_AREA)
+    dense = cv2.resize(stored.block, (samples * width, samples * height))
+    small = cv2.resize(dense, (width, height), interpolation=cv2.INTER_AREA)
     if small.shape[2:] == (4,):
         small = cv2.cvtColor(small, cv2.COLOR_RGBA2RGB)
     return np.ascontiguousarray(stored.upright(small))

@@ -8,6 +8,7 @@ import numpy as np
 
 from palmaug.errors import PhotoRefused
 from palmaug.roi.geometry import Point, Valleys
+from palmaug.roi.lines import check_lines
 from palmaug.roi.outline.frame import Frame, rescale, shrink
 from palmaug.roi.outline.pairs import Pair, best_pair
 from palmaug.roi.outline.proportions import USUAL
@@ -62,6 +63,7 @@ def find_valleys(photo: np.ndarray) -> Valleys:
     moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
     if max(moves) > MAX_MOVE:
         raise PhotoRefused(UNSURE)
+    check_lines(picture, steady)
     confidence = math.exp(-(misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
     left, right = (rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
     return Valleys(left, right, confidence)

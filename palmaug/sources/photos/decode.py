@@ -14,6 +14,7 @@ from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import IFD, Base
 
 from palmaug.errors import PalmaugError, PhotoRefused, counted, some
+from palmaug.sources.photos.stored import new_block
 
 MAX_PIXELS = 170_000_000  # just under the size at which Pillow itself refuses
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "JPEG2000")
@@ -144,7 +145,7 @@ def _formats(data: bytes) -> tuple[str, ...]:
 
 def _colour_jpeg(image: ImageFile.ImageFile, data: bytes) -> np.ndarray:
     """Pillow's pixels, decoded straight into an array. Like Pillow's own memory it has four bytes a pixel."""
-    pixels = np.empty((image.height, image.width, 4), np.uint8)
+    pixels = new_block(image.height, image.width)
     target = Image.frombuffer("RGBX", image.size, pixels, "raw", "RGBX", 0, 1)
     target.frombytes(data, "jpeg", image.tile[0].args)
     assert target.readonly, "Pillow decoded into a copy"

@@ -1,8 +1,13 @@
 """A decoded photo as it lies in memory. Code that reads a large photo works there, and turns only its small result."""
 
+import collections
+import weakref
 from typing import NamedTuple
 
 import numpy as np
+
+# The memory of the last photos. Fresh memory for a large one takes the system a fifth as long as decoding it.
+_spare: collections.deque[np.ndarray] = collections.deque(maxlen=2)
 
 
 class Stored(NamedTuple):
@@ -15,11 +20,25 @@ class Stored(NamedTuple):
         return (picture.swapaxes(0, 1) if self.transposed else picture)[self.flips]
 
 
+def new_block(rows: int, columns: int) -> np.ndarray:
+    """An empty block of four channels. Its memory serves again once it and all its views are gone."""
+    try:
+        memory = _spare.pop()
+    except IndexError:
+        memory = np.empty(0, np.uint8)
+    if len(memory) < 4 * rows * columns:
+        memory = np.empty(4 * rows * columns, np.uint8)
+    owner = np.frombuffer(memory.data, np.uint8, 4 * rows * columns)  # through a buffer, so that views refer to this
+    weakref.finalize(owner, _spare.append, memory)
+    return owner.reshape(rows, columns, 4)
+
+
 def as_stored(photo: np.ndarray) -> Stored:
     """Undo the view that `decode` gave. Any other grey or RGB array is copied if it must be."""
     down, across = (np.s_[:: -1 if stride < 0 else 1] for stride in photo.strides[:2])
     block, transposed = np.atleast_3d(photo)[down, across], abs(photo.strides[0]) < abs(photo.strides[1])
     block = block.swapaxes(0, 1) if transposed else block
-    if isinstance(padded := photo.base, np.ndarray) and padded.shape[2:] == (4,):
+    if isinstance(owner := photo.base, np.ndarray) and owner.shape == (4 * block[..., 0].size,):
+        padded = owner.reshape(*block.shape[:2], 4)
         block = padded if padded[..., :3].__array_interface__ == block.__array_interface__ else block
     return Stored(np.ascontiguousarray(block), transposed, (down, across))

@@ -1,0 +1,29 @@
+"""Telling a palm from a glove, or from skin so blurred or overexposed that nothing is left to recognise."""
+
+import cv2
+import numpy as np
+
+from palmaug.errors import PhotoRefused
+from palmaug.roi.outline.frame import Frame
+from palmaug.roi.outline.silhouettes import NOISE_FLOOR, brightness
+
+MIDDLE, STEP = ((-0.5, 0.5), (0.3, 1.3)), 0.0125  # of the palm, in valley distances
+BLUR, WIDEST = 1.5, np.ones((9, 9), np.uint8)  # in steps: against noise, and the widest line
+LINE_SHARE = 0.05  # of the palm, the darkest
+# Their least darkness, as a share of the skin's brightness. Infrared photos, which are grey, have the faintest.
+MIN_GREY_DARKNESS, MIN_COLOUR_DARKNESS = 0.005, 0.016
+
+NO_LINES = "no lines: the palm is blank, as in a glove or a blurred or overexposed photo; retake it"
+
+
+def check_lines(picture: np.ndarray, frame: Frame) -> None:
+    if darkness(picture, frame) < (MIN_GREY_DARKNESS if picture.ndim == 2 else MIN_COLOUR_DARKNESS):
+        raise PhotoRefused(NO_LINES)
+
+
+def darkness(picture: np.ndarray, frame: Frame) -> float:
+    """Of the lines in the palm below these valleys."""
+    skin = cv2.GaussianBlur(brightness(frame.view(picture, *MIDDLE, STEP)).astype(np.float32), (0, 0), BLUR)
+    depths = cv2.morphologyEx(skin, cv2.MORPH_BLACKHAT, WIDEST)[::2, ::2].ravel()
+    rank = round((1 - LINE_SHARE) * len(depths))
+    return float(np.partition(depths, rank)[rank]) / (cv2.mean(skin)[0] + NOISE_FLOOR)
