@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 import palmaug
-from palmaug.cli.console import bars, printable
+from palmaug.cli.console import bars, printable, say
 from palmaug.errors import PalmaugError
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def train(
     settings = _settings(assignments) | {key: value for key, value in named.items() if value is not None}
     parse_settings(model, settings)  # or `--set seed=1` would collide with the argument of that name
     with bars() as progress:
-        run = palmaug.train(set, model, out, split, recipe, palms, seed, progress, **settings)
+        run = palmaug.train(set, model, out, split, recipe, palms, seed, progress, say, **settings)
     print(printable(_describe(run)))
 
 

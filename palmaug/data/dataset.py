@@ -53,7 +53,7 @@ class Dataset:
     relabel
         Number the part's palms from 0 without gaps. If they all train, the part shares the train part's numbers.
     select
-        Only the photos of this band, session, hand or subject, or of a list of them, such as {"band": "460"}.
+        Only the photos of this band, session, device, hand or subject, or of a list of them: {"band": "460"}.
     images
         The length of the training run. The dataset then has so many images, mixed to suit such a run.
     real_share

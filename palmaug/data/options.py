@@ -17,7 +17,7 @@ Ranges = Mapping[str, tuple[float, float]]
 Select = Mapping[str, str | int | Iterable[str | int]]
 
 GENERATED = ("drawn", "remixed")  # the kinds of generated palm, which `without` takes too
-SELECTABLE = ("band", "session", "hand", "subject")
+SELECTABLE = ("band", "session", "device", "hand", "subject")
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from palmaug.errors import counted
 from palmaug.evaluation.protocol import DISJOINT_PALMS, WHOLE_SET, Experiment, ImageList
 from palmaug.recipe.recipes import Roi
-from palmaug.sources.source import DUPLICATE, TWO_PALMS, by_reason
+from palmaug.sources.source import DUPLICATE, TWO_PALMS, Source, by_reason
 from palmaug.splits.overlap import crops_of, overlap, overlap_of, shared_palms
 from palmaug.splits.split_files import DEFAULT, Split, read_split, split_names
 from palmaug.store.manifest import read_manifest
@@ -105,6 +105,9 @@ def about_the_data(experiment: Experiment) -> Iterator[str]:
     if (listed := experiment.pair_list) and listed.left_out:
         total = listed.left_out + len(listed.sources)
         yield f"{listed.left_out:,} of the {total:,} listed pairs are left out, as the set has no ROI of a photo"
+    names = {source.palm: source.twin_of or source.palm for side in (tested, gallery) for source in side.photos()}
+    if twins := len(names) - len(set(names.values())):
+        yield f"the build found {counted(twins, 'palm')} under a second name, so some impostor pairs are of one palm"
     if tested.photos()[0].synthetic:
         yield "the tested palms are generated, so the result says nothing about real palms"
     yield from _other_ways_up(gallery.data.manifest.recipe.roi, "the gallery's set", experiment)
@@ -166,18 +169,26 @@ def acquisition(experiment: Experiment) -> tuple[int, int]:
         selected = [source for source in side.roster.sources if side.data.options.selects(source)]
         with_roi = {source.palm for source in selected if source.ok}
         own = [source for source in selected if source.palm in tested or (every_palm and source.palm not in with_roi)]
-        skipped = by_reason([source for source in own if source.status == "skipped" and source.shard is not None])
-        refused |= {(side.roster, each.path) for kind in skipped.keys() - OTHER_CAUSES for each in skipped[kind]}
+        refused |= {(side.roster, each.path) for each in _refused(own)}
         cropped |= {(side.roster, each.path) for each in own if each.status != "skipped"}
     return len(refused), len(refused) + len(cropped)
 
 
+def palms_without_roi(experiment: Experiment) -> int:
+    """How many the finder refused altogether, where `acquisition` cannot count them since they lie in no part."""
+    if experiment.protocol not in DISJOINT_PALMS:
+        return 0
+    sources = experiment.tested.roster.sources
+    return len({source.palm for source in _refused(sources)} - {source.palm for source in sources if source.ok})
+
+
+def _refused(sources: Sequence[Source]) -> list[Source]:
+    """By the finder. Only a photo that reached it has a shard."""
+    skipped = by_reason([source for source in sources if source.status == "skipped" and source.shard is not None])
+    return [source for kind, own in skipped.items() if kind not in OTHER_CAUSES for source in own]
+
+
 def findings(experiment: Experiment) -> int:
     """How many of the compared photos the build took for misfiled or badly cropped."""
-    photos: dict[Path, set[int]] = {}
-    for side in (experiment.tested, experiment.gallery):
-        photos.setdefault(side.data.path, set()).update(side.sources.tolist())
-    manifests = {side.data.path: side.data.manifest for side in (experiment.tested, experiment.gallery)}
-    return sum(
-        manifests[path].findings(own.intersection(manifests[path].photos)).total() for path, own in photos.items()
-    )
+    sides = experiment.tested, experiment.gallery
+    return len({(side.roster, photo.path) for side in sides for photo in side.photos() if photo.finding})

@@ -32,6 +32,7 @@ def fields(
     test = [
         _identity(data, split),
         variants and (data.recipe.variants, data.recipe.roi.border, data.options.families, data.options.where),
+        variants and sorted(data.options.without),
         [figures.get(field) for field in ("pairs_of_variants", "sampled_from")],
         figures.get("sampled_from") and figures["images"],
         given_gallery and _identity(gallery.data, gallery.data.split if gallery.data.part else None),
@@ -39,7 +40,7 @@ def fields(
     ]
     setup = Setup(
         method=None if recogniser.method is None else _digest(recogniser.method),
-        training=_digest(training.fingerprint, _kind(training.split), training.first_palms) if training else None,
+        input=_digest(data.size, training and (training.fingerprint, _kind(training.split), training.first_palms)),
         test=_digest(*test),
     )
     # Of a user's model, only a stated name tells which results are repeats.
@@ -58,6 +59,7 @@ def fields(
         "run": str(training.run) if training else None,
         "seed": training.seed if training else seed,
         "fold": folds[-1] if folds else None,
+        "draw": split and _digest(split.seed if split.protocol == "paper" else (split.train, split.val, split.test)),
         "setup": setup,
         "group": _digest(setup, whose),
         "set": str(data.path.resolve()),

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import math
 import textwrap
 from collections.abc import Callable, Sequence
@@ -13,7 +14,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator, NullLocator
+from matplotlib.ticker import NullLocator
 from scipy.special import ndtr, ndtri
 
 from palmaug.data.dataset import Dataset
@@ -69,7 +70,8 @@ def style(kind: str) -> contextlib.AbstractContextManager[None]:
 def figure(groups: Sequence[Repeats], kind: str, width: float) -> Figure:
     results = [result for group in groups for result in group.results]
     if kind == "all":
-        return _overview([Series(result, _summary(result), number) for number, result in enumerate(results)])
+        labels = [_summary(group.repeat_name(result), result) for group in groups for result in group.results]
+        return _overview(list(map(Series, results, labels, itertools.count())), groups)
     if kind == "worst":
         if len(results) > 1:
             raise PalmaugError(f"the worst pairs are those of one result, and {len(results)} were given")
@@ -92,9 +94,9 @@ def _curves(groups: Sequence[Repeats], kind: str, width: float) -> Figure:
         panels.setdefault(title, []).extend(Series(result, label, number) for result in group.results)
     every = [series for own in panels.values() for series in own]
     columns = min(max(int(width / PANEL_INCHES), 1), len(panels))
-    rows, caveats = math.ceil(len(panels) / columns), _caveats(every, width)
+    rows, caveats = math.ceil(len(panels) / columns), _caveats(groups, width)
     legend = _handles(every) if kind != "scores" else []
-    legend_columns = max(int(width * CHARACTERS_AN_INCH) // (max(map(len, numbers)) + 9), 1)
+    legend_columns = max(int(width * CHARACTERS_AN_INCH) // (max(map(len, numbers)) + 11), 1)
     lines = math.ceil(len(legend) / legend_columns) + len(caveats.splitlines())
     picture = Figure((width, rows * PANEL_SHAPE * width / columns + lines * LINE_INCHES), layout="constrained")
     for place, (title, own) in enumerate(panels.items(), 1):
@@ -104,7 +106,7 @@ def _curves(groups: Sequence[Repeats], kind: str, width: float) -> Figure:
     return _finished(picture, legend, legend_columns, caveats)
 
 
-def _overview(every: Sequence[Series]) -> Figure:
+def _overview(every: Sequence[Series], groups: Sequence[Repeats]) -> Figure:
     """It has only the panels that have something to show."""
     panels = [panel for panel in _overview_panels(every) if any(map(panel.shows, every))]
     columns = 2 if len(panels) <= 4 else OVERVIEW_COLUMNS
@@ -117,7 +119,7 @@ def _overview(every: Sequence[Series]) -> Figure:
     legend = [Line2D([], [], label=series.label, **series.look) for series in every]
     if any(series.result.zhou for series in every):
         legend.append(Line2D([], [], color="grey", marker="*", linestyle="", label="Zhou's tests"))
-    return _finished(picture, legend, 1, _caveats(every, 0.75 * width * columns))
+    return _finished(picture, legend, 1, _caveats(groups, 0.75 * width * columns))
 
 
 def _overview_panels(every: Sequence[Series]) -> list[Panel]:
@@ -168,8 +170,12 @@ def _handles(every: Sequence[Series]) -> list[Line2D]:
     return [Line2D([], [], label=_as_text(label), **look) for label, look in looks.items()]
 
 
-def _caveats(every: Sequence[Series], width: float) -> str:
-    caveats = dict.fromkeys(f"Caution: {series.result.caveat}." for series in every if series.result.caveat)
+def _caveats(groups: Sequence[Repeats], width: float) -> str:
+    names: dict[str, list[str]] = {}
+    for group in groups:
+        for caution in group.cautions(groups):
+            names.setdefault(caution, []).append(_as_text(group.name))
+    caveats = [f"Caution ({', '.join(dict.fromkeys(own))}): {caution}." for caution, own in names.items()]
     return textwrap.fill(_as_text(" ".join(caveats), None), int(width * CHARACTERS_AN_INCH))
 
 
@@ -182,13 +188,13 @@ def _finished(picture: Figure, legend: list[Line2D], columns: int, caveats: str)
     return picture
 
 
-def _summary(result: Evaluation) -> str:
+def _summary(name: str, result: Evaluation) -> str:
     words = [result.scenario, *result.conditions]
     if result.accuracy is not None:
         words.append(f"rank-1 {result.accuracy:.2f} %{' with variants' * result.unpaired_variants}")
     if result.eer is not None:
         words.append(f"EER {result.eer:.3f} %")
-    return f"{_as_text(result.name)}: {_as_text(', '.join(words), None)}"
+    return f"{_as_text(name)}: {_as_text(', '.join(words), None)}"
 
 
 def _as_text(name: str, most: int | None = LABEL_CHARACTERS) -> str:
@@ -245,7 +251,8 @@ def _cmc(axes: Axes, every: Sequence[Series]) -> None:
     for series in every:
         shown = series.result.cmc[:CMC_RANKS]
         axes.plot(range(1, len(shown) + 1), shown, **series.look)
-    axes.xaxis.set(major_locator=MaxNLocator(integer=True), minor_locator=NullLocator(), label_text="rank")
+    ranks = min(max(len(series.result.cmc) for series in every), CMC_RANKS)
+    axes.set(xticks=[1, *range(5, ranks + 1, 5)] if ranks >= 10 else range(1, ranks + 1), xlabel="rank")
     _up_to_100(axes, "identified, %")
 
 

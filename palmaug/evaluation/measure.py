@@ -285,6 +285,8 @@ class Measurement:
         low, high = figures.get("eer_interval", (None, None))
         if low == 0:
             yield f"there are too few errors to know the EER; the test gives only an upper bound of {high:.3g} %"
+        if lost := caveats.palms_without_roi(self.experiment):
+            yield f"the finder refused every photo of {counted(lost, 'palm')}, which no part of the split can test"
         if findings:
             yield f"the build doubts the label or crop of {findings:,} of the compared photos; see `palmaug audit`"
         if (length := self.recogniser.vector_length) and length in conditions.numbers_of_classes(self.experiment.data):

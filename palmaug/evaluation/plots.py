@@ -10,9 +10,10 @@ from msgspec import Meta
 
 from palmaug.errors import PalmaugError, unknown
 from palmaug.evaluation.repeats import NamedResults, in_repeats
+from palmaug.evaluation.results import check_writable
 from palmaug.extras import import_for
 from palmaug.system.files import StrPath, checked, write_atomic
-from palmaug.system.guards import SIGNATURE, check_replaceable
+from palmaug.system.guards import SIGNATURE
 
 Kind = Literal["det", "roc", "cmc", "scores", "worst", "all"]
 Inches = Annotated[float, Meta(ge=1.5, le=30)]
@@ -58,7 +59,7 @@ def plot(results: NamedResults, kind: Kind, out: StrPath, *, width: float = COLU
         raise unknown("kind of plot", kind, typing.get_args(Kind))
     file, width = Path(out), checked(width, Inches, "width")
     suffix, groups = picture_format(file), in_repeats(results)
-    check_replaceable(file)
+    check_writable(file, (result for group in groups for result in group.results))
     drawing, buffer = import_for("drawing plots", "palmaug.evaluation.drawing"), io.BytesIO()
     with drawing.style(kind), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the font lacks a letter of a name

@@ -221,7 +221,7 @@ def _training_photos(originals: Dataset) -> Dataset:
 
 
 def _enrolled(gallery: StrPath | Dataset, tested: ImageList) -> ImageList:
-    data, roster = _originals(open_one(gallery, "gallery")), tested.roster
+    data, roster = _originals(open_one(gallery, "gallery", size=tested.data.options.size)), tested.roster
     if not data.path.samefile(tested.data.path):
         roster = Roster(data)
         roster.join(tested.roster)
@@ -250,7 +250,7 @@ def open_one(set: StrPath | Dataset, argument: str, **changes: Any) -> Dataset:
         return Dataset(set, **changes)
     if isinstance(changes.get("select"), Mapping):
         changes["select"] = {**(set.options.select or {}), **changes["select"]}
-    return set.reopened(**changes)
+    return set.reopened(images=None, real_share=None, **changes)  # a training mix would repeat images
 
 
 def variants_only(recipe: StrPath | Recipe) -> Recipe:

@@ -226,7 +226,10 @@ def _as_array(output: Any) -> np.ndarray:
     if hasattr(output, "detach"):  # a tensor, on any device; NumPy has no bfloat16
         output = output.detach().cpu()
         output = output.float() if output.is_floating_point() and output.element_size() < 4 else output
-    return np.asarray(output)
+    try:
+        return np.asarray(output)
+    except ValueError:
+        raise PalmaugError("the model gives a list of arrays of several shapes; wrap it so that it gives one") from None
 
 
 def _is_ragged(output: Any) -> bool:

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from os.path import commonprefix
 from pathlib import PurePosixPath
 
-from palmaug.errors import PalmaugError, counted, some
+from palmaug.errors import PalmaugError, some
 from palmaug.evaluation.results import Evaluation, Results, Setup, loaded
+
+MOST_LISTED = 10  # seeds, folds or splits in a footnote
 
 NamedResults = Results | Mapping[str, Results]
 
@@ -41,13 +43,30 @@ class Repeats:
         named = [f"{detail} {value}" for detail, value in details.items() if value is not None]
         return ", ".join([self.stated_name or result.name, *named])
 
-    def summary(self) -> str:
-        """Such as `3 repeats (seeds 0, 1, 2)`."""
-        details = []
-        for detail in ("seed", "fold"):
-            if len(values := sorted({getattr(result, detail) for result in self.results} - {None})) > 1:
-                details.append(f"{detail}s {some(list(map(str, values)), 10)}")
-        return counted(len(self.results), "repeat") + (f" ({'; '.join(details)})" if details else "")
+    @property
+    def draws(self) -> frozenset[str | None]:
+        """The seeds and folds of the test's split that it covers."""
+        return frozenset(result.draw for result in self.results)
+
+    def cautions(self, every: Sequence["Repeats"]) -> list[str]:
+        """Its caveats; and its splits, where other methods on its test cover others."""
+        caveats = [result.caveat for result in self.results if result.caveat]
+        if any(other.test == self.test and other.draws - self.draws for other in every):
+            splits = some(sorted({str(result.split) for result in self.results}), MOST_LISTED)
+            caveats.append(f"this was tested on {splits}, and not on all the seeds or folds of the other methods")
+        return list(dict.fromkeys(caveats))
+
+
+def what_is_averaged(groups: Sequence[Repeats]) -> str | None:
+    """Such as `3 repeats (seeds 0, 1, 2)`."""
+    means = [group.results for group in groups if len(group.results) > 1]
+    details = []
+    for detail in ("seed", "fold"):
+        varied = [values for own in means if len(values := {getattr(each, detail) for each in own} - {None}) > 1]
+        if varied:
+            details.append(f"{detail}s {some(list(map(str, sorted(set().union(*varied)))), MOST_LISTED)}")
+    counts = " or ".join(map(str, sorted(set(map(len, means)))))
+    return f"{counts} repeats" + (f" ({'; '.join(details)})" if details else "") if means else None
 
 
 def in_repeats(results: NamedResults) -> list[Repeats]:
@@ -72,7 +91,7 @@ def labels_of_methods(groups: Sequence[Repeats]) -> list[str]:
     places = Counter(zip(keys, (group.test for group in groups), strict=True))
     twice = {key for (key, _), count in places.items() if count > 1}  # then how each was trained tells them apart
     methods = [
-        (group.name, group.setup.method, group.setup.training) if key in twice else key
+        (group.name, group.setup.method, group.setup.input) if key in twice else key
         for key, group in zip(keys, groups, strict=True)
     ]
     labels: dict[object, str] = {}

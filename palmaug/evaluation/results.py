@@ -1,5 +1,6 @@
 """What an evaluation gives, and its JSON file."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,8 +10,9 @@ from msgspec import Struct
 
 from palmaug.errors import PalmaugError
 from palmaug.evaluation.intervals import Interval
+from palmaug.store.manifest import MANIFEST, read_manifest
 from palmaug.system.files import StrPath, checked, read_json, to_json, write_atomic
-from palmaug.system.guards import SIGNATURE, check_replaceable
+from palmaug.system.guards import SIGNATURE, check_output, check_replaceable
 
 FARS = ("1e-2", "1e-3", "1e-4", "1e-5", "1e-6")
 FPIRS = ("1e-1", "1e-2", "1e-3", "1e-4")
@@ -80,7 +82,7 @@ class Setup(Struct, frozen=True):
 
     test: str  # the photos, the gallery and the pairs
     method: str | None = None  # the model and its settings; None for a user's model
-    training: str | None = None  # a run's set and split
+    input: str | None = None  # the images' size, and the set and split that a run trained on
 
 
 class Evaluation(Struct, frozen=True, kw_only=True):
@@ -147,6 +149,7 @@ class Evaluation(Struct, frozen=True, kw_only=True):
     gallery_set: str | None = None
     split: str | None
     fold: int | None = None
+    draw: str | None = None  # a digest of the tested split's parts, which differs between its seeds and folds
     protocol: str
     part: str | None
     recipe: str
@@ -244,7 +247,7 @@ class Evaluation(Struct, frozen=True, kw_only=True):
         >>> palmaug.evaluate("compcode", on="shards").save("baseline.json").name
         'baseline.json'
         """
-        check_replaceable(Path(file))
+        check_writable(Path(file), [self])
         write_atomic(Path(file), to_json(self))
         return Path(file)
 
@@ -262,6 +265,15 @@ class Evaluation(Struct, frozen=True, kw_only=True):
         if self.refused_photos:
             words.append(f"failure to acquire {self.failure_to_acquire:.2f} %")
         return f"<Evaluation of {self.name}: {', '.join(words)}{f'; caution: {self.caveat}' if self.caveat else ''}>"
+
+
+def check_writable(file: Path, results: Iterable[Evaluation]) -> None:
+    """A file about results goes neither over another's file, nor among the photos or shards of their sets."""
+    check_replaceable(file)
+    for folder in {Path(result.set) for result in results}:
+        with contextlib.suppress(OSError):  # the set may be on another machine
+            if (folder / MANIFEST).is_file():
+                check_output(file, set=folder, photos=read_manifest(folder).sources)
 
 
 def rank_1(result: Evaluation) -> Accuracy:

@@ -14,7 +14,7 @@ from palmaug.errors import PalmaugError
 from palmaug.evaluation.intervals import Interval
 from palmaug.evaluation.text import aligned
 from palmaug.system.files import write_atomic
-from palmaug.system.guards import SIGNATURE, check_replaceable
+from palmaug.system.guards import SIGNATURE
 
 Format = Literal["text", "csv", "markdown", "latex"]
 
@@ -86,7 +86,6 @@ def format_of(file: Path) -> Format:
 
 
 def write(text: str, format: Format, file: Path) -> None:
-    check_replaceable(file)
     signature = {"text": f"{SIGNATURE}\n\n", "markdown": f"<!-- {SIGNATURE} -->\n\n", "latex": f"% {SIGNATURE}\n"}
     write_atomic(file, (signature.get(format, "") + text).encode("utf-8", "backslashreplace"))
 

@@ -11,8 +11,15 @@ from msgspec import Meta
 
 from palmaug.errors import unknown
 from palmaug.evaluation.intervals import Interval
-from palmaug.evaluation.repeats import NamedResults, Repeats, in_repeats, labels_of_methods, labels_of_tests
-from palmaug.evaluation.results import FARS, FPIRS, Evaluation
+from palmaug.evaluation.repeats import (
+    NamedResults,
+    Repeats,
+    in_repeats,
+    labels_of_methods,
+    labels_of_tests,
+    what_is_averaged,
+)
+from palmaug.evaluation.results import FARS, FPIRS, Evaluation, check_writable
 from palmaug.evaluation.table_formats import WRITERS, Cell, Format, Grid, GridRow, Heading, format_of, write
 from palmaug.system.files import StrPath, checked
 
@@ -136,8 +143,9 @@ def table(
         headings = [Heading(None, column.heading) for column in chosen.values()]
         rows = _listed(groups, cells, chosen, intervals, each=not isinstance(results, Mapping))
     labels = ["name"] if columns else ["name", "tested on", "protocol"]
-    text = WRITERS[format](Grid(labels, headings, rows, _legend(rows, by_test=columns is not None, groups=groups)))
+    text = WRITERS[format](Grid(labels, headings, rows, _legend(rows, what_is_averaged(groups) if columns else None)))
     if out is not None:
+        check_writable(Path(out), (result for group in groups for result in group.results))
         write(text, format, Path(out))
     return text
 
@@ -192,26 +200,27 @@ def _cell(results: Sequence[Evaluation], column: Column, intervals: bool) -> Cel
 
 def _mark_best(groups: Sequence[Repeats], cells: Sequence[dict[str, Cell | None]], chosen: dict[str, Column]) -> None:
     """Among the methods on one test, as their figures are shown: those that round alike are all the best."""
-    for test in {group.test for group in groups}:
+    tests = [(group.test, group.draws) for group in groups]
+    for test in set(tests):
         for name, column in chosen.items():
-            rivals = [
-                cell for group, own in zip(groups, cells, strict=True) if group.test == test and (cell := own[name])
-            ]
+            rivals = [cell for its, own in zip(tests, cells, strict=True) if its == test and (cell := own[name])]
             if column.best and len(rivals) > 1:
                 best = column.best(round(cell.value, cell.decimals) for cell in rivals)
                 for cell in rivals:
                     cell.bold = round(cell.value, cell.decimals) == best
 
 
-def _footnotes(results: Sequence[Evaluation], chosen: Mapping[str, Column]) -> list[str]:
-    notes = [f"Caution: {result.caveat}." for result in results if result.caveat]
+def _footnotes(
+    results: Sequence[Evaluation], cautions: Iterable[str | None], chosen: Mapping[str, Column]
+) -> list[str]:
+    notes = [f"Caution: {caution}." for caution in cautions if caution]
     rates = [result.failure_to_acquire or 0 for result in results]
     if any(rates) and "failure_to_acquire" not in chosen:
         notes.append(
             f"Failure to acquire {statistics.mean(rates):.2f} %: the finder refused that share of the photos, "
             "and the figures leave them out."
         )
-    return list(dict.fromkeys(notes))
+    return notes
 
 
 def _listed(
@@ -224,19 +233,21 @@ def _listed(
     """A row for each group of repeats; and with `each`, above a mean a row for each of its repeats."""
     tests, rows = labels_of_tests(groups, "whole"), []
 
-    def row(name: str, test: str, results: Sequence[Evaluation], own: Iterable[Cell | None]) -> GridRow:
+    def row(
+        name: str, results: Sequence[Evaluation], own: Iterable[Cell | None], cautions: Iterable[str | None]
+    ) -> GridRow:
         scenarios = " or ".join(dict.fromkeys(result.scenario for result in results))
-        return GridRow([name, test, f"{results[0].protocol}, {scenarios}"], list(own), _footnotes(results, chosen))
+        labels = [name, tests[group.test], f"{results[0].protocol}, {scenarios}"]
+        return GridRow(labels, list(own), _footnotes(results, cautions, chosen))
 
     for group, own in zip(groups, cells, strict=True):
-        test = tests[group.test]
-        if len(group.results) == 1:
-            rows.append(row(group.repeat_name(group.results[0]), test, group.results, own.values()))
-            continue
-        for result in group.results if each else ():
-            alone = (_cell([result], column, intervals) for column in chosen.values())
-            rows.append(row(group.repeat_name(result), test, [result], alone))
-        rows.append(row(f"{group.name}, mean of {len(group.results)}", test, group.results, own.values()))
+        name = group.repeat_name(group.results[0])
+        if len(group.results) > 1:
+            name = f"{group.name}, mean of {len(group.results)}"
+            for result in group.results if each else ():
+                alone = (_cell([result], column, intervals) for column in chosen.values())
+                rows.append(row(group.repeat_name(result), [result], alone, [result.caveat]))
+        rows.append(row(name, group.results, own.values(), group.cautions(groups)))
     return rows
 
 
@@ -248,7 +259,7 @@ def _methods_by_tests(
     for group, own, method in zip(groups, cells, methods, strict=True):
         found[method, group.test] = list(own.values())
         if first := next(filter(None, own.values()), None):
-            first.footnotes = _footnotes(group.results, chosen)
+            first.footnotes = _footnotes(group.results, group.cautions(groups), chosen)
     headings = [Heading(label, column.heading) for label in tests.values() for column in chosen.values()]
     missing = [None] * len(chosen)
     return headings, [
@@ -257,14 +268,14 @@ def _methods_by_tests(
     ]
 
 
-def _legend(rows: Sequence[GridRow], by_test: bool, groups: Sequence[Repeats]) -> str | None:
-    """How to read the cells. Where no row says what a mean is of, this does."""
+def _legend(rows: Sequence[GridRow], averaged: str | None) -> str | None:
+    """How to read the cells. `averaged` is for a table in which no row says what a mean is of."""
     cells, sentences = [cell for row in rows for cell in row.cells if cell], []
-    if by_test and (means := dict.fromkeys(group.summary() for group in groups if len(group.results) > 1)):
-        sentences.append(f"Figures with ± are the mean and sample standard deviation of {' or '.join(means)}")
+    if averaged:
+        sentences.append(f"Figures with ± are the mean and sample standard deviation of {averaged}")
     if any(cell.interval for cell in cells):
-        averaged = any(cell.interval and cell.sd is not None for cell in cells)
-        sentences.append(INTERVAL_NOTE + ", and averaged over repeats" * averaged)
+        of_means = any(cell.interval and cell.sd is not None for cell in cells)
+        sentences.append(INTERVAL_NOTE + ", and averaged over repeats" * of_means)
     if any(cell.is_bound for cell in cells):
         sentences.append(BOUND_NOTE)
     return " ".join(f"{sentence}." for sentence in sentences) or None

@@ -216,7 +216,9 @@ def _enrolled(
     labels, classes = np.unique(images.palms, return_inverse=True)
 
     def scores(rois: np.ndarray) -> np.ndarray:
-        return best_by_class(matcher.compare(_embedded(matcher, rois), templates), classes, len(labels))
+        return best_by_class(
+            matcher.compare(_embedded(matcher, scaled(rois, gallery.size)), templates), classes, len(labels)
+        )
 
     return [manifest.palms[label] for label in labels], scores, Cutting.as_set(manifest)
 

@@ -39,12 +39,13 @@ class TrainingData:
     """All that a model may learn from. The test part is not here, so no choice can depend on it."""
 
     train: Dataset
-    originals: Dataset  # the unaugmented images of `train`
+    originals: Dataset  # the unaugmented images of its real palms
     labels: np.ndarray  # the set's label of each class, ascending: real palms, then generated ones
     validate: Callable[..., float | None]  # (model, originals=False) gives rank-1 % on `val`, or None without one
     seed: int
     folder: Path  # the run's, for checkpoints
     progress: Progress
+    images: int | None = None  # that a network is to be shown
 
     def classes(self, labels: np.ndarray) -> np.ndarray:
         """The set's labels as columns of `Model.scores`."""
@@ -85,6 +86,11 @@ class Model(ABC):
 
     def __init__(self, settings: Any, palms: int, size: int, generated: int = 0) -> None:
         self.settings, self.palms, self.size, self.generated = settings, palms, size, generated
+
+    @classmethod
+    def length(cls, settings: Any, train: Dataset, real: Dataset) -> int | None:
+        """How many images a network is shown in all. `real` is `train` without its generated palms."""
+        return None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.palms:,} palms, {self.size}×{self.size} pixels>"

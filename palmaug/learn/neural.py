@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from msgspec import Meta
 from torch import Tensor, nn
 
 from palmaug.data.batch import Batch
+from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
 from palmaug.learn.arrays import Arrays, expect
 from palmaug.learn.loop import seeded, train_loop
@@ -54,9 +55,18 @@ class Neural(Model):
     def network(self) -> nn.Module:
         """A fresh network from float grey levels 0..255, shaped (n, 1, size, size), to a logit for each class."""
 
+    @staticmethod
     @abstractmethod
-    def budget(self, training: TrainingData) -> int:
-        """Images to show in all, unless the settings say."""
+    def budget(palms: int, images: int) -> int:
+        """Images to show in all for a train part of this size, unless the settings say."""
+
+    @classmethod
+    def length(cls, settings: Any, train: Dataset, real: Dataset) -> int:
+        """Generated palms lengthen no run, unless there are no others."""
+        if settings.images or settings.epochs:
+            return settings.images or math.ceil(settings.epochs * len(train))
+        counted = real if len(real) else train
+        return cls.budget(len(np.unique(counted.photo_labels)), len(counted))
 
     def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
         """A batch's mean loss and its logits."""
@@ -73,7 +83,7 @@ class Neural(Model):
         if settings.device == "cuda" and not torch.cuda.is_available():
             raise PalmaugError("device=cuda, but PyTorch finds no GPU; leave that out, or install its CUDA build")
         self._create(training.seed)
-        images = settings.images or (settings.epochs * len(data) if settings.epochs else self.budget(training))
+        assert training.images
         usual = {each.family: self.WEIGHTS[each.family] for each in data.variants if each.family in self.WEIGHTS}
         return train_loop(
             self.net,
@@ -81,7 +91,7 @@ class Neural(Model):
             self.loss,
             lambda: training.validate(self),
             training,
-            steps=math.ceil(images / settings.batch),
+            steps=math.ceil(training.images / settings.batch),
             batch_size=settings.batch,
             weights=usual if settings.weights is None else settings.weights,
             checkpoint_seconds=settings.checkpoint_seconds,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
+from msgspec import structs
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError
@@ -55,6 +56,7 @@ class RunPlan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     labels: list[Label]  # the set's label of each
     generated: Annotated[int, msgspec.Meta(ge=0, le=MAX_GENERATED)] = 0  # further classes, which are never named
     absent: Annotated[int, msgspec.Meta(ge=0)] = 0  # photos of the whole set that this copy of it lacked
+    mixed_for: Annotated[int, msgspec.Meta(ge=1)] | None = None  # images, where real and generated palms are mixed
 
     def __post_init__(self) -> None:
         if len(self.labels) != len(self.palms) or self.labels != sorted(set(self.labels)):
@@ -179,7 +181,7 @@ def run_folder(folder: Path, plan: RunPlan, split: Split) -> Iterator[Run | None
     with resuming(folder, (RECORD, PLAN)) as mark:
         if mark == folder / RECORD:
             run = open_run(folder)
-            _check_same(folder, run.plan, plan)
+            _check_same(folder, run.plan, plan if run.record.format > 2 else structs.replace(plan, mixed_for=None))
             yield run
             return
         if mark:

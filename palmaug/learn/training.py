@@ -1,5 +1,6 @@
 """From a set and a model's name to a run."""
 
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 
 from palmaug.data.dataset import Dataset
-from palmaug.errors import PalmaugError
+from palmaug.errors import PalmaugError, counted
 from palmaug.evaluation.pairs import Templates
 from palmaug.evaluation.protocol import Experiment, ImageList
 from palmaug.evaluation.ranks import Classifier, nearest_template, rank
@@ -37,6 +38,7 @@ def train(
     palms: int | None = None,
     seed: int = 0,
     progress: Progress = silent,
+    announce: Callable[[str], None] = lambda text: None,
     **settings: Any,
 ) -> Run:
     """Train a recogniser on the train part of a split.
@@ -59,6 +61,8 @@ def train(
         Of the first weights, the order and every other draw.
     progress : callable, optional
         Called with a stage's name, the steps done and their total.
+    announce : function of str, optional
+        Is told beforehand how long a network will train.
     **settings
         The model's own, such as `images=100_000` for a network or `order=100` for `ar-elm`.
 
@@ -84,15 +88,12 @@ def train(
         )
     if recipe is None and parts.protocol != "paper" and kind.RECIPE:  # that protocol splits the set's own variants
         recipe = msgspec.structs.replace(load(kind.RECIPE), synthetic=manifest.recipe.synthetic)
-    data = Dataset(set, split, "train", recipe=recipe, synthetic=kind.USES_GENERATED)
-    real, generated = range(len(data.palms) - data.generated), range(len(data.palms) - data.generated, len(data.palms))
-    if palms and palms > len(real):
-        raise PalmaugError(f"{palms:,} palms were asked for, and the set {set} has {len(real):,}")
-    if palms:
-        data = data.reopened(palms=[*real[:palms], *generated])
+    data, real = _train_part(set, split, recipe, palms, kind.USES_GENERATED)
+    named, images = np.unique(real.photo_labels).tolist(), kind.length(chosen, data, real)
+    if mixed := bool(named and data.generated):  # or a few real palms would drown among thousands of generated ones
+        data = data.reopened(images=images, palms=real.options.palms)
     if len(labels := np.unique(data.photo_labels)) < 2:
         raise PalmaugError(f"the train part of the split {parts.name} has fewer than two palms that {model} can use")
-    named = [label for label in labels.tolist() if label not in generated]
     if not named and not issubclass(kind, Matcher):
         raise PalmaugError(f"the set has only generated palms, so {model} could name nobody; train compact on it")
     plan = RunPlan(
@@ -112,6 +113,7 @@ def train(
         labels=named,
         generated=len(labels) - len(named),
         absent=manifest.absent,
+        mixed_for=images if mixed else None,
     )
     learner = kind(chosen, len(named), data.size, plan.generated)
     with run_folder(folder, plan, parts) as finished:
@@ -119,8 +121,10 @@ def train(
             finished.find_set(set)
             finished.model()
             return finished
-        originals = data.reopened(families=["original"])
-        training = TrainingData(data, originals, labels, _validator(data, named, palms), seed, folder, progress)
+        if images:
+            announce(_announcement(plan, images))
+        originals = real.reopened(families=["original"])
+        training = TrainingData(data, originals, labels, _validator(real, named), seed, folder, progress, images)
         began, cpu_began = time.perf_counter(), time.process_time()
         effort = learner.fit(training)
         if not effort.seconds:
@@ -129,9 +133,30 @@ def train(
         return finish(folder, data, plan, learner, effort)
 
 
-def _validator(train: Dataset, named: list[int], palms: int | None) -> Callable[..., float | None]:
+def _train_part(
+    set: StrPath, split: StrPath, recipe: StrPath | Recipe | None, palms: int | None, generated: bool
+) -> tuple[Dataset, Dataset]:
+    """With its generated palms, if they are wanted; and without."""
+    data = Dataset(set, split, "train", recipe=recipe, synthetic=generated)
+    real_palms = len(data.palms) - data.generated
+    if palms and palms > real_palms:
+        raise PalmaugError(f"{palms:,} palms were asked for, and the set {set} has {real_palms:,}")
+    real = data.reopened(synthetic=False, palms=range(palms) if palms else None)
+    return data.reopened(palms=[*range(palms), *range(real_palms, len(data.palms))]) if palms else data, real
+
+
+def _announcement(plan: RunPlan, images: int) -> str:
+    generated = f" and {plan.generated:,} generated ones" if plan.generated else ""
+    steps = math.ceil(images / plan.settings["batch"])
+    return (
+        f"training {plan.model} on {counted(len(plan.palms), 'real palm')}{generated}: {images:,} images in "
+        f"{counted(steps, 'step')}; --images changes that"
+    )
+
+
+def _validator(train: Dataset, named: list[int]) -> Callable[..., float | None]:
     """Rank-1 % on a fixed sample of `val`. If its palms are new, some of them are enrolled, as `evaluate` would."""
-    val = train.reopened(part="val", palms=range(palms) if palms else None)
+    val = train.reopened(part="val")
     new = not np.isin(val.photo_labels, named).any()
     if len(val) and new:
         val = val.reopened(palms=np.unique(val.photo_labels)[:VAL_PALMS])

@@ -303,6 +303,11 @@ def test_photos_that_the_finder_refused_are_failures_to_acquire(with_refusals, s
         assert f"{100 * refused / photos:.2f}" in text and "ailure to acquire" in text
 
 
+def test_a_palm_without_any_roi_is_mentioned_where_it_lies_in_no_part(with_refusals):
+    palmaug.split(with_refusals, "palm", "palms", train=1, test=2)
+    assert "every photo of 1 palm" in "".join(palmaug.evaluate(coarse, on=with_refusals, split="palms").notes)
+
+
 def test_listed_pairs_with_a_refused_photo_are_counted_in_the_caveat(with_refusals, tmp_path):
     pairs = listed_paths([(0, 1), (0, 8), (0, 5), (24, 1)])
     (tmp_path / "pairs.txt").write_text("\n".join(map(" ".join, pairs)))
@@ -316,3 +321,22 @@ def test_a_baseline_needs_only_its_name_and_equals_its_run(people, tmp_path, nam
     trained = palmaug.evaluate(palmaug.train(people, name, tmp_path))
     assert (result.eer, result.d_prime, result.accuracy) == (trained.eer, trained.d_prime, 100)
     assert result.eer < palmaug.evaluate(coarse, on=people, part="test").eer and result.name == name
+
+
+def test_one_device_against_another(drawn_rois, tmp_path):
+    rows = [f"palm-{p}/{k}.png,p{p},{('scanner', 'phone')[k % 2]}" for p in range(8) for k in range(8)]
+    devices = build(drawn_rois, tmp_path, rows, "path,palm,device")
+    result = palmaug.evaluate(coarse, on=devices, select={"device": "phone"}, gallery={"device": "scanner"})
+    assert (result.pairs, result.genuine_pairs, result.photos) == (32 * 32, 8 * 16, 32)
+
+
+def test_the_builds_findings_are_counted_where_they_were_tested(drawn_rois, tmp_path):
+    rows = [f"palm-{p}/{k}.png,p{1 if (p, k) == (0, 3) else p}" for p in range(8) for k in range(8)]
+    misfiled = build(drawn_rois, tmp_path, rows, "path,palm", size=64)
+    whole, others = (palmaug.evaluate(coarse, on=palmaug.open(misfiled, palms=palms)) for palms in (None, range(2, 8)))
+    assert (whole.findings, others.findings) == (1, 0) and "1 of the compared photos" in "".join(whole.notes)
+
+
+def test_a_training_mix_and_a_smaller_size_are_tested_photo_by_photo(people):
+    result = palmaug.evaluate(coarse, on=palmaug.open(people, images=500, size=16), gallery=people)
+    assert result.pairs == 64 * 63 - 16

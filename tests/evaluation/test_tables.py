@@ -98,6 +98,23 @@ def test_folds_are_averaged_and_named(people):
     assert rows == [(name, "set, test of cv") for name in ("A, fold 1", "A, fold 2", "A, mean of 2")]
 
 
+def test_methods_on_other_folds_of_one_split_are_not_ranked_against_each_other(people):
+    palmaug.split(people, "subject", "cv", folds=2)
+    results = [palmaug.evaluate(model, on=people, split=f"cv-{k}") for k, model in enumerate([coarse, "compcode"], 1)]
+    text = palmaug.table(results, "markdown", columns="set")
+    assert "**" not in text and "tested on cv-1, and not" in text and "tested on cv-2, and not" in text
+
+
+def test_no_file_goes_among_the_photos_or_over_the_set(seeds, people, drawn_rois):
+    for write in (
+        lambda: seeds[0].save(drawn_rois / "a.json"),
+        lambda: palmaug.table(seeds, out=drawn_rois / "a.tex"),
+        lambda: palmaug.plot(seeds, "det", people / "splits/a.pdf"),
+    ):
+        with pytest.raises(PalmaugError, match=r"source folder|belongs to the set"):
+            write()
+
+
 def test_results_from_other_machines_make_one_table(seeds, people, tmp_path, cli):
     moved = palmaug.evaluate(coarse, on=shutil.copytree(people, tmp_path / "node7/set"), name="ours", seed=3)
     files = [result.save(tmp_path / f"{k}.json") for k, result in enumerate([*seeds, moved])]

@@ -19,6 +19,14 @@ SMALL = {
 torch.set_num_threads(1)  # the networks here are tiny, and tests run side by side
 
 
+@pytest.fixture(scope="module", autouse=True)
+def short_validation():
+    """Validating on 1,000 images would take longer than these tests' training."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("palmaug.learn.training.VAL_IMAGES", 56)
+        yield
+
+
 def _build(rois, folder, palms):
     """Each palm is a person of its own, whose first five photos are one session and the rest another."""
     rows = [

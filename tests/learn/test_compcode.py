@@ -91,7 +91,7 @@ def test_it_knows_new_photos(shards, tmp_path):
 def test_it_needs_no_extra(shards, tmp_path):
     script = (
         "import sys; sys.modules.update(dict.fromkeys(['torch', 'sklearn', 'skimage', 'matplotlib']))\n"
-        "from palmaug import learn\n"
+        "import palmaug\n"
         "print(palmaug.evaluate(palmaug.train(sys.argv[1], 'compcode', sys.argv[2]), 'originals').accuracy)"
     )
     printed = subprocess.check_output([sys.executable, "-c", script, shards, tmp_path / "run"], text=True)

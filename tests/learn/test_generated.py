@@ -5,6 +5,7 @@ import pytest
 
 import palmaug
 from palmaug import PalmaugError
+from palmaug.learn.neural import Neural
 from palmaug.recipe.recipes import parse
 
 RECIPE = {"roi": {"size": 32}, "synthetic": {"palms": 5}, "variants": [{"family": "rotation_loss", "degrees": 3}]}
@@ -42,3 +43,23 @@ def test_compact_alone_trains_on_a_set_without_real_palms(small_set, drawn_rois,
     for model in ("cnn", "compcode"):
         with pytest.raises(PalmaugError, match=r"palms"):
             palmaug.train(tmp_path / "set", model, tmp_path / model)
+
+
+def test_the_length_follows_the_real_palms_is_said_first_and_leaves_them_their_share(drawn_rois, tmp_path, monkeypatch):
+    palmaug.build(drawn_rois, tmp_path / "set", "open-set", input="roi", size=32, jobs=1)
+    said, trained = [], []
+
+    def stop(self, training):
+        trained.append(training)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Neural, "fit", stop)
+    for name, recipe in {"mixed": None, "real": "any-angle"}.items():
+        with pytest.raises(KeyboardInterrupt):
+            palmaug.train(tmp_path / "set", "compact", tmp_path / name, recipe=recipe, announce=said.append)
+    mixed, real = trained
+    assert mixed.images == real.images == len(mixed.train) and mixed.train.generated > 100 > real.train.generated
+    assert (
+        all(f"{mixed.images:,} images in {-(-mixed.images // 64):,} steps" in text for text in said) and len(said) == 2
+    )
+    assert np.mean(mixed.train.targets < len(np.unique(real.train.targets))) > 0.15

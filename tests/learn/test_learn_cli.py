@@ -3,7 +3,7 @@ import re
 import shutil
 from pathlib import Path
 
-from palmaug import learn
+import palmaug
 from palmaug.learn.registry import MODELS, model_class
 
 
@@ -12,14 +12,16 @@ def test_train_takes_settings_and_says_what_it_did(cli, small_set, tmp_path):
     trained = cli("train", small_set, "--model", "ar-elm", "--out", tmp_path, "--split", "paper", *settings)
     assert "ar-elm on 4 palms" in trained.stdout
     assert "memory of photos" in trained.stdout
-    assert {"order": 50, "spectrum": "real", "variants": True}.items() <= learn.open_run(tmp_path).plan.settings.items()
+    assert {"order": 50, "spectrum": "real", "variants": True}.items() <= palmaug.learn.open_run(
+        tmp_path
+    ).plan.settings.items()
 
 
 def test_a_name_with_an_accent_in_an_ascii_locale(cli, small_set, tmp_path):
     folder = shutil.copytree(small_set, tmp_path / "Zoë")
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
     cli("train", folder, "--model", "compcode", "--out", tmp_path / "Léa", env=ascii_only)
-    assert learn.open_run(tmp_path / "Léa").find_set().samefile(folder)
+    assert palmaug.learn.open_run(tmp_path / "Léa").find_set().samefile(folder)
 
 
 def test_without_the_extra_ar_elm_works_and_the_rest_say_how_to_install(cli, small_set, tmp_path):

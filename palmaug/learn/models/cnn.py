@@ -43,8 +43,9 @@ class Cnn(Neural):
             maps, side = kernels, (side - TAPS + 1) // 2
         return nn.Sequential(*layers, nn.Flatten(), nn.Linear(maps * side * side, self.palms + self.generated))
 
-    def budget(self, training: TrainingData) -> int:
-        return default_images(len(training.train))
+    @staticmethod
+    def budget(palms: int, images: int) -> int:
+        return default_images(images)
 
     def fit(self, training: TrainingData) -> Effort:
         self._gaussian = np.array([each.family == "gaussian" for each in training.train.variants], np.float32)

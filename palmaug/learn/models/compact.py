@@ -54,8 +54,9 @@ class Compact(Neural, Matcher):
     def network(self) -> CompactNet:
         return self._kind(self.size, self.palms + self.generated)
 
-    def budget(self, training: TrainingData) -> int:
-        return min(LEAST_IMAGES + IMAGES_A_PALM * len(training.labels), MOST_IMAGES)
+    @staticmethod
+    def budget(palms: int, images: int) -> int:
+        return min(LEAST_IMAGES + IMAGES_A_PALM * palms, MOST_IMAGES)
 
     def fit(self, training: TrainingData) -> Effort:
         self._train, self._lossless = training.train, np.zeros(len(training.train.variants), bool)
@@ -63,8 +64,7 @@ class Compact(Neural, Matcher):
             self._lossless[block.start : block.stop] = any(isinstance(step, RotationLossless) for step in block.steps)
         effort = super().fit(training)
         if self.palms:  # The set's own ROIs are what upright means, so the pose network gets no chance to err on them.
-            real = training.originals.reopened(synthetic=False, palms=training.labels[: self.palms])
-            self.gallery, self.classes = training.collect(self._as_given, real)
+            self.gallery, self.classes = training.collect(self._as_given, training.originals)
         return effort
 
     def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 from msgspec import Meta
 from torch import nn
 
-from palmaug.learn.model import TrainingData
 from palmaug.learn.neural import BatchSize, Centre, Neural, NeuralSettings, Rate
 
 IMAGES = 100_000
@@ -36,5 +35,6 @@ class Vnn(Neural):
             nn.Linear(settings.units, self.palms + self.generated),
         )
 
-    def budget(self, training: TrainingData) -> int:
+    @staticmethod
+    def budget(palms: int, images: int) -> int:
         return IMAGES
