@@ -1,7 +1,7 @@
 """How many misfiled photos the audit finds, how many others it names, and how long it takes.
 
     python benchmarks/audit.py SET... [--seeds 3]
-    python benchmarks/audit.py SET --grow 50000      the time for a larger set, of this one's ROIs turned and mirrored
+    python benchmarks/audit.py SET --grow 50000      the time for a larger set, of this one's ROIs turned and inverted
 
 Each seed files 1.5 % of the photos under another palm. The sets are only read.
 """
@@ -56,7 +56,7 @@ def measure(folder, seeds):
 
 
 def grow(folder, count):
-    """Each of a square's eight turns and mirrorings makes new palms."""
+    """Each quarter turn, plain and with light and dark swapped, makes new palms."""
     manifest = read_manifest(folder)
     rois = rois_of(folder, manifest)
     places = [(index, turn) for turn in range(8) for index in manifest.photos][:count]
@@ -64,11 +64,13 @@ def grow(folder, count):
 
     def turned(indices):
         images, turns = rois([places[k][0] for k in indices]), [places[k][1] for k in indices]
-        return np.stack([np.rot90(image[::-1] if k > 3 else image, k) for image, k in zip(images, turns, strict=True)])
+        return np.stack([np.rot90(255 - image if k > 3 else image, k) for image, k in zip(images, turns, strict=True)])
 
-    started = time.perf_counter()
+    started = time.process_time()
     findings = examine(sources, turned, {})
-    print(f"{len(sources):,} photos in {time.perf_counter() - started:.1f} s, {len(findings)} findings")
+    print(
+        f"{len(sources):,} photos in {time.process_time() - started:.1f} s of processor time, {len(findings)} findings"
+    )
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ READ_PHOTOS = 256  # at a time
 OWN_PICKS = 12  # in a large palm, a photo meets this many of the nearest, and as many spread over the palm
 PROBES = 3  # photos that stand for a group
 SHORTLIST, MIRRORED_SHORTLIST = 6, 2  # groups of other names that a group meets, and that its mirror image meets
+MAX_STRAYS = 2048  # photos that match nothing of their own name, among which others are sought
 BLOCK_COSINES = 1 << 23  # held in memory at a time
 TURN_DEGREES = (-30, -22, -14, -7, 7, 14, 22, 30, 90, 180, 270)  # by which a bad crop may be off
 STRANGER_PROBES, STRANGER_PICKS = 256, 8
@@ -127,7 +128,7 @@ class Gallery:
                 evenly = (each[:, None] + np.linspace(1, count, OWN_PICKS, endpoint=False, dtype=int)) % count
                 vectors = ordinal.vectors_of(self.rows[photos]).astype(np.float32)
                 vectors = _normalised(vectors, vectors.mean(0))
-                picks[photos] = photos[np.hstack([nearest(vectors, vectors, each, OWN_PICKS), evenly])]
+                picks[photos] = photos[np.hstack([nearest(vectors, each, vectors, each, OWN_PICKS), evenly])]
         return self.compare(np.arange(len(palms)), picks)
 
     def foreign_pairs(self, groups: Sequence[np.ndarray], owners: np.ndarray) -> Pairs:
@@ -138,10 +139,10 @@ class Gallery:
         probes, found = probes_of(groups), []
         typical = np.array([self.rows[spread(photos, OWN_PICKS)].mean(0) for photos in groups], np.uint8)
         common = ordinal.vectors_of(typical).mean(0, np.float32)
-        vectors = _normalised(ordinal.vectors_of(typical), common)
+        vectors, among = _normalised(ordinal.vectors_of(typical), common), _worth_finding(groups, owners)
         for mirror, count in ((False, SHORTLIST), (True, MIRRORED_SHORTLIST)):
             sought = _normalised(ordinal.vectors_of(ordinal.mirrored(typical)), common) if mirror else vectors
-            closest = nearest(sought, vectors, owners, count)
+            closest = among[nearest(sought, owners, vectors[among], owners[among], count)]
             picks = np.where((owners[closest] != owners[:, None])[..., None], probes[closest], -1)
             pairs = self.compare(probes.ravel(), picks.reshape(len(groups), -1).repeat(PROBES, 0), mirror)
             found.append(pairs._replace(similarity=pairs.similarity - mirror * MIRROR_MARGIN))
@@ -168,17 +169,24 @@ class Gallery:
         return float(ordinal.similarity(rows, theirs, np.tile(np.arange(len(theirs)), (len(rows), 1))).max())
 
 
-def nearest(sought: np.ndarray, vectors: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
+def _worth_finding(groups: Sequence[np.ndarray], owners: np.ndarray) -> np.ndarray:
+    """All the groups, unless very many are stray photos: the search would grow with the square of their number."""
+    stray = np.array([len(photos) == 1 for photos in groups])
+    stray[np.unique(owners, return_index=True)[1]] = False
+    return np.union1d(np.flatnonzero(~stray), spread(np.flatnonzero(stray), MAX_STRAYS))
+
+
+def nearest(sought: np.ndarray, seekers: np.ndarray, vectors: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
     """For each row of `sought`, the indices of the `count` nearest vectors, in no order.
 
-    Row k of both belongs to `owners[k]`. An owner's own vectors are taken only where there are no others.
+    The rows belong to `seekers` and the vectors to `owners`. A seeker's own are taken only where there are no others.
     """
     count = min(count, len(vectors))
     picks = np.empty((len(sought), count), np.int64)
     step = max(1, BLOCK_COSINES // len(vectors))
     for start in range(0, len(sought), step):
         distances = -sought[start : start + step] @ vectors.T
-        distances[owners[start : start + step, None] == owners] = np.inf
+        distances[seekers[start : start + step, None] == owners] = np.inf
         picks[start : start + step] = np.argpartition(distances, count - 1)[:, :count]
     return picks
 
@@ -200,4 +208,4 @@ def probes_of(groups: Sequence[np.ndarray]) -> np.ndarray:
 
 def spread(photos: np.ndarray, most: int) -> np.ndarray:
     """Some of them at even steps."""
-    return photos[:: -(-len(photos) // most)]
+    return photos[:: max(1, -(-len(photos) // most))]

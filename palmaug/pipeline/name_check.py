@@ -198,6 +198,10 @@ def _hands_apart(groups: Groups, stated: Stated, top: str) -> Mended | None:
         names += [name] if photos else []
     if not names:
         return None
+    if _most(len(names), len(groups.mains)):  # then the other names are people's too
+        sources = [
+            each if each.subject or each.path in stated.palms else _renamed(each, subject=each.palm) for each in sources
+        ]
     return _with_moved_photos(sources, stated), (
         f"the pictures show two palms, such as both hands, under {counted(len(names), 'name')}, so each is now two: "
         f"{some(names, 3)}; if each is one palm, say so with --layout or --pattern"

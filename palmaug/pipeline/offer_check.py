@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
+from palmaug.errors import PalmaugError
 from palmaug.matching.gallery import Gallery, spread
 from palmaug.matching.suspects import Groups
 from palmaug.pipeline.cropper import Cropper
@@ -26,25 +27,31 @@ SIZE = 64  # pixels
 
 
 def with_marks(stop: Undecided, src: Path, roi: Roi, input: Input, jobs: int | None, progress: Progress) -> Undecided:
-    """The same stop, with the options marked. Nothing is written."""
-    if not stop.offers:
+    """The same stop, with the options marked if the photos can be cropped. Nothing is written."""
+    settings = structs.replace(roi, size=SIZE, colour=False, mirror=None, turn=0)
+    try:
+        rois = _rois(_sample(stop.offers), src, Cropper(settings, input, None), jobs, progress) if stop.offers else {}
+    except PalmaugError:  # the build that follows the user's choice will tell of it
         return stop
-    photos, paths = find_photos(src), _sample(stop.offers)
-    hashes = hash_files([photos[path] for path in paths], progress)
-    files = {
-        path: PhotoFile(photos[path], each) for path, each in zip(paths, hashes, strict=True) if isinstance(each, str)
-    }
-    sources = [Source(path=path, palm=path) for path in files]  # under a name of its own, each is sought among the rest
-    with Workers(jobs, None, len(in_tasks(sources))) as workers:
-        space = Workspace(src, files, src, workers, progress)
-        plain = Cropper(structs.replace(roi, size=SIZE, colour=False, mirror=None, turn=0), input, None)
-        cropper = check_sample(plain, sources, space).cropper
-        tasks = [(cropper, share, space.files_for(share)) for share in in_tasks(sources)]
-        rois = {source: picture for crops in space.run(_crop, tasks) for source, picture in crops}
     if len(rois) < 2:
         return stop
-    groups = Groups(Gallery.read(np.stack(list(rois.values())).__getitem__, list(range(len(rois)))), list(rois))
-    return Undecided(stop.doubt, *confirm(stop.offers, groups))
+    gallery = Gallery.read(np.stack(list(rois.values())).__getitem__, list(range(len(rois))))
+    return Undecided(stop.doubt, *confirm(stop.offers, Groups(gallery, list(rois))))
+
+
+def _rois(
+    paths: list[str], src: Path, cropper: Cropper, jobs: int | None, progress: Progress
+) -> dict[Source, np.ndarray]:
+    """Each photo is under a name of its own, so that it is sought among all the rest."""
+    photos = find_photos(src)
+    hashes = zip(paths, hash_files([photos[path] for path in paths], progress), strict=True)
+    files = {path: PhotoFile(photos[path], sha256) for path, sha256 in hashes if isinstance(sha256, str)}
+    sources = [Source(path=path, palm=path) for path in files]
+    with Workers(jobs, None, len(in_tasks(sources))) as workers:
+        space = Workspace(src, files, src, workers, progress)
+        cropper = check_sample(cropper, sources, space).cropper
+        tasks = [(cropper, share, space.files_for(share)) for share in in_tasks(sources)]
+        return {source: picture for crops in space.run(_crop, tasks) for source, picture in crops}
 
 
 def _sample(offers: Sequence[Offer]) -> list[str]:

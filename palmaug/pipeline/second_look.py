@@ -38,15 +38,13 @@ class Pictures:
 
 def revised_plan(found: Survey, space: Workspace, manifest: Manifest, described: Mapping[int, np.ndarray]) -> Plan:
     """The plan of a new set as it should be, with notes on what was found."""
-    real = [source for source in manifest.sources if not source.synthetic]
     pictures = Pictures(_thumbnails(manifest, space.out), described, crops_of(space.out, manifest).unturned)
-    sources, notes = second_look(real, pictures, found, cropper_of(manifest), space)
+    sources, notes = second_look(manifest.sources, pictures, found, cropper_of(manifest), space)
     check_disputes(sources)
     try:
         check_default_split(sources, manifest.recipe.split)
     except PalmaugError as error:  # the labelling that was taken has sessions of its own
         raise NoIdentities("\n".join([*notes, str(error)])) from None
-    sources += manifest.sources[len(real) :]
     labels: dict[str | None, int] = {palm: label for label, palm in enumerate(palms_of(sources))}
     labelled = tuple(source.having(label=labels[source.palm] if source.ok else None) for source in sources)
     return manifest.plan(sources=labelled, notes=tuple(dict.fromkeys([*manifest.notes, *notes])))
@@ -106,6 +104,5 @@ def _thumbnails(manifest: Manifest, out: Path) -> dict[int, np.ndarray]:
     members, found = manifest.members(), dict[int, np.ndarray]()
     for shard in manifest.shards:
         photos = [index for index in members[shard.file] if manifest.sources[index].ok]
-        if not manifest.sources[photos[0]].synthetic:
-            found.update(zip(photos, read_thumbnails(out / shard.file), strict=True))
+        found.update(zip(photos, read_thumbnails(out / shard.file), strict=True))
     return found

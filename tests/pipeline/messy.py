@@ -50,6 +50,7 @@ def mirrored(image):
 NEAR_SHOTS = {  # what a further file of a shot adds to its name, and does to its picture
     " (1)": lambda image: image.resize((image.width * 3 // 4, image.height * 3 // 4)),
     "-edited": lambda image: ImageEnhance.Brightness(image).enhance(1.2),
+    "-cropped": lambda image: image.crop((6, 6, image.width - 6, image.height - 6)),
     "_rot5": lambda image: image.rotate(5, Image.Resampling.BILINEAR),
     "_aug1": lambda image: mirrored(image.crop((8, 8, image.width - 8, image.height - 8))),
     "_BURST002": lambda image: shaken(image, 2),

@@ -91,7 +91,8 @@ def test_a_worker_that_cannot_see_the_source(address, src, tmp_path):
             palmaug.build(src, tmp_path / "out", scheduler=address, progress=hide)
 
 
-def test_an_unreachable_scheduler(photos, tmp_path, cli):
+def test_an_unreachable_scheduler(photos, tmp_path, cli, monkeypatch):
+    monkeypatch.setattr("palmaug.pipeline.workers.CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

@@ -218,7 +218,7 @@ def test_two_clips_a_palm_need_a_hint_unless_the_hand_keeps_still(tmp_path, name
     assert captures(palmaug.build(tmp_path / "src", tmp_path / "set", **QUICK)) == sizes
 
 
-@pytest.mark.parametrize("name", ["image ({})", "p_crop_{}", "frame_{}", "{}"])
+@pytest.mark.parametrize("name", ["image ({})", "p_crop_{}", "resized_{}"])
 def test_separate_shots_stay_apart(write, tmp_path, name):
     src = write(lambda palm, shot: f"p{palm}/{name.format(shot).replace(' (0)', '')}", 2)
     assert captures(palmaug.build(src, tmp_path / "set", **QUICK)) == [1] * 8
@@ -243,3 +243,24 @@ def test_the_session_that_trains_is_the_first_for_every_purpose(tmp_path):
 def test_an_option_out_of_range_is_named_as_it_was_typed(photos, tmp_path):
     with pytest.raises(PalmaugError, match=r"^--size cannot be 513: .*512$"):
         palmaug.build(photos, tmp_path / "set", size=513)
+
+
+def test_crops_are_joined_by_a_hint_alone_but_not_by_any_word(drawn_rois, tmp_path):
+    for palm, word in enumerate(("resized", "frame")):
+        for shot in range(3):
+            save(Image.open(drawn_rois / f"palm-{palm}/{shot}.png"), tmp_path / f"src/p{palm}/{word}_{shot}.png", 0)
+    assert captures(palmaug.build(tmp_path / "src", tmp_path / "set", input="roi", **QUICK)) == [1, 1, 1, 3]
+
+
+def test_a_build_that_is_stopped_while_it_mends_labels_ends_the_same(write, tmp_path):
+    src = write(both_hands, change=lambda image, palm, shot: mirrored(image) if shot == 3 else image)
+    whole, starts = palmaug.build(src, tmp_path / "whole", shard_photos=4, **QUICK), []
+
+    def interrupt(stage, done, total):
+        starts.extend([stage] * (stage == "building" and done == 8))
+        if len(starts) == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        palmaug.build(src, tmp_path / "set", shard_photos=4, progress=interrupt, **QUICK)
+    assert palmaug.build(src, tmp_path / "set", shard_photos=4, **QUICK) == whole

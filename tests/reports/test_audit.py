@@ -136,6 +136,6 @@ def test_the_shortlist_is_the_nearest_of_other_owners_across_blocks(monkeypatch)
     vectors = np.random.default_rng(0).standard_normal((50, 8), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     owners = np.arange(50) // 5
-    for probe, picks in enumerate(gallery.nearest(vectors, vectors, owners, 3)):
+    for probe, picks in enumerate(gallery.nearest(vectors, owners, vectors, owners, 3)):
         others = np.flatnonzero(owners != owners[probe])
         assert set(picks) == set(sorted(others, key=lambda k: np.linalg.norm(vectors[k] - vectors[probe]))[:3])

@@ -111,6 +111,8 @@ def other_kind(paths: Sequence[str], input: Input | None, people: Container[str]
     In the paths of `people`, a word for a crop is somebody's name.
     """
     cropped = {path for path in paths if CROPPED.search(path) and path not in people}
+    if 3 * len(cropped) < len(paths):  # then `IMG_1-cropped` is an edited photo, and only folders tell a kind
+        cropped = {path for path in cropped if CROPPED.search(path.rpartition("/")[0])}
     if len(cropped) in (0, len(paths)):  # Tongji's two kinds differ in their suffix alone
         if not any(path.lower().endswith((".tif", ".tiff")) for path in paths):
             return set()

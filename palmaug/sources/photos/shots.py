@@ -28,8 +28,10 @@ DERIVED = re.compile(
     r"|mirror(?:ed)?|crop(?:ped)?|trim(?:med)?|bright(?:er|ness|ened)?|dark(?:er)?|contrast|enhanced|blur(?:red)?|nois[ey]"
     r"|shift(?:ed)?|zoom(?:ed)?|scaled?|resized?|copy|bearbeitet|modifié|editado|burst|frame)(?![a-z])"
 )
+SERIES = re.compile(r"(?<![a-z])(?:burst|frame|aug)(?![a-z])")  # not `crop_1`, `crop_2`: those are separate shots
 SEPARATORS = re.compile(r"[ _.(~-]+")
 TIME_IN_NAME = re.compile(r"(20[0-9]{6})[ _T-]?([0-9]{6})")  # as phones write it
+MAX_FRAME_GAP = 4  # so many frames on are tried, so that one jerk does not cut a clip in two
 BURST_SECONDS = 2  # between two shots of a burst, at most
 # What is left of two thumbnails' difference once they are aligned, as a share of their contrast.
 HINTED_SHARE, UNHINTED_SHARE, UNHINTED_CROPS_SHARE = 0.2, 0.05, 0.02
@@ -70,6 +72,8 @@ def join_shots(
     `load` decodes the photo of an index, and `times` are from EXIF, by path. Pictures that are `cropped` already no
     longer show the hand's pose, so there a hint is enough.
     """
+    if len(set(times.values())) == 1:  # a camera without a clock
+        times = {}
     hinted, unhinted = list[Pair](), list[Pair]()
     for photos in _occasions(sources):
         photos = [index for index in photos if index in thumbnails]
@@ -132,10 +136,10 @@ def _hints(paths: Mapping[int, str], times: Mapping[str, datetime]) -> Iterator[
     stems = {index: stem_of(path).lower() for index, path in paths.items()}
     series = defaultdict(list)
     for index, stem in stems.items():
-        if DERIVED.search(stem):
+        if SERIES.search(stem):
             series[_head(stem)].append(index)
-    for photos in series.values():
-        yield from itertools.pairwise(photos)
+    for photos, gap in itertools.product(series.values(), range(1, MAX_FRAME_GAP + 1)):
+        yield from zip(photos, photos[gap:], strict=False)
 
     index_of = {stem: index for index, stem in stems.items()}
     for index, stem in stems.items():
