@@ -1,10 +1,10 @@
-"""What a training set teaches a plain network about palms that it never saw.
+"""What a training set teaches a network about palms that it never saw.
 
-    python benchmarks/augmentation_worth.py TONGJI_ROI CASIA WORK --palms 40 300 --methods usual open-set --seeds 0 1 2
+    python benchmarks/augmentation_worth.py WORK --tongji ROIS --casia PHOTOS --polyu-ms PHOTOS --bfloat16
 
-It trains on Tongji's first palms, both sessions, and scores all pairs of Tongji's palms 301 to 600 and of Zhou's
-selection from CASIA. A method is a recipe, `usual` or `trivial` (which needs torchvision). With `--palms 0` only the
-recipe's generated palms train. Results gather in WORK; the table and the plot are of all that are there.
+Each network trains on a database's first palms, with the usual augmentation or with `open-set`, for runs of several
+lengths. It then scores all pairs of other palms. Results gather in WORK; the table and the plot are of all that are
+there.
 """
 
 import argparse
@@ -16,14 +16,18 @@ from pathlib import Path
 import numpy as np
 import torch
 from matplotlib.figure import Figure
-from plain_network import BATCH, NETWORKS, train
+from networks import NETWORKS, train
 from torch.nn import functional
 
 import palmaug
-from palmaug.recipe import recipes
 
-IMAGES = 150_000
-TESTS = "Tongji 301–600", "CASIA"
+# For each database: its name, how it is built, and the palms that are tested.
+DATABASES = {
+    "tongji": ("Tongji", {"input": "roi"}, range(300, 600)),
+    "casia": ("CASIA", {"hand": "right", "max_per_palm": 8}, range(40, 310)),
+    "polyu_ms": ("PolyU infrared", {"max_palms": 240}, range(40, 240)),
+}
+METHODS = "usual", "open-set"
 
 
 def between(low, high, *shape):
@@ -43,116 +47,93 @@ def usual(images):
     return moved * light + between(0, 3, count, 1, 1, 1) * torch.randn_like(moved)
 
 
-def trivial(images):
-    from torchvision.transforms import InterpolationMode, TrivialAugmentWide
-
-    augment = TrivialAugmentWide(interpolation=InterpolationMode.BILINEAR)
-    return torch.stack([augment(image) for image in images])
-
-
-BY_HAND = {"usual": usual, "trivial": trivial}
-
-
-def built(src, out, recipe, **options):
-    if not (out / "manifest.json").exists():
-        palmaug.build(src, out, recipe, lazy=True, check=False, jobs=1, **options)
-    return out
-
-
-def training_set(tongji, work, method, palms):
-    recipe = "originals" if method in BY_HAND else method
-    out = work / f"{Path(recipe).stem}-{palms}"
-    if palms:
-        built(tongji, out, recipe, input="roi", max_palms=palms)
-    elif not (out / "manifest.json").exists():
-        palmaug.synth(recipes.load(recipe).synthetic.palms, out, recipe, jobs=1)
-    return palmaug.open(out)
-
-
-def batches(data, method, seed):
+def batches(data, size, method, seed):
     for epoch in itertools.count():
-        for images, labels in data.batches(BATCH, seed=seed, epoch=epoch, drop_last=True):
+        for images, labels in data.batches(size, seed=seed, epoch=epoch, drop_last=True, threads=1):
             pixels = torch.from_numpy(images)[:, None]
-            yield BY_HAND[method](pixels) if method in BY_HAND else pixels, torch.from_numpy(labels)
+            yield usual(pixels) if method == "usual" else pixels, torch.from_numpy(labels)
 
 
-def measure(given):
-    work = given.work
-    tongji = palmaug.open(built(given.tongji, work / "tongji", "originals", input="roi"), palms=range(300, 600))
-    casia = palmaug.open(built(given.casia, work / "casia", "zhou2018"))
-    for seed, palms, method in itertools.product(given.seeds, given.palms, given.methods):
-        result = work / f"{given.network}-{given.images}-{Path(method).stem}-{palms}-{seed}.json"
-        if result.exists():
-            continue
-        data = training_set(given.tongji, work, method, palms)
-        network = train(given.network, batches(data, method, seed), len(data.palms), given.images, seed)
-        figures = [
-            (found.eer, found.tar["1e-4"]) for found in (palmaug.evaluate(network, on=t) for t in (tongji, casia))
-        ]
-        run = given.network, given.images, Path(method).stem, palms
-        result.write_text(json.dumps({"run": run, "figures": figures}), "utf-8")
+def measure(given, database, network, palms, images, method, seed):
+    """The EER and the TAR at 1e-4."""
+    (_, options, tested), kind = DATABASES[database], NETWORKS[network]
+    folder = given.work / f"{database}-{kind.size}"
+    if not (folder / "manifest.json").exists():
+        palmaug.build(getattr(given, database), folder, "open-set", size=kind.size, lazy=True, jobs=1, **options)
+    opened = {"families": ["original"], "synthetic": False} if method == "usual" else {"images": images}
+    if method not in METHODS:
+        opened["without"] = [method.removeprefix("no-")]
+    data = palmaug.open(folder, palms=range(palms), relabel=True, **opened)
+    model = train(kind, batches(data, kind.batch, method, seed), len(data.classes), images, seed, given.bfloat16)
+    result = palmaug.evaluate(model, on=palmaug.open(folder, palms=tested))
+    return result.eer, result.tar["1e-4"]
 
 
 def gather(work):
-    """For each (network, images, method, real palms), an array of (seed, test, EER or TAR)."""
+    """The mean EER over the seeds, by (database, real palms), network, method and images."""
     runs = defaultdict(list)
     for path in work.glob("*.json"):
-        result = json.loads(path.read_text("utf-8"))
-        runs[tuple(result["run"])].append(result["figures"])
-    return {run: np.array(runs[run]) for run in sorted(runs)}
+        (database, network, palms, images, method, _), (eer, _) = json.loads(path.read_text("utf-8"))
+        runs[(DATABASES[database][0], palms), network, method, images].append(eer)
+    return {run: np.mean(runs[run]) for run in sorted(runs)}
+
+
+def axis(runs, place):
+    return sorted({run[place] for run in runs})
 
 
 def print_table(runs):
-    print("| network | images | method | real palms | seeds |", " | ".join(TESTS), "|")
-    print("|---" * (5 + len(TESTS)) + "|")
-    for run, figures in runs.items():
-        cells = [
-            f"{eers.mean():.2f} / {tars.mean():.1f}"
-            + (f" ({eers.min():.2f}–{eers.max():.2f})" if len(eers) > 1 else "")
-            for eers, tars in figures.transpose(1, 2, 0)
-        ]
-        print("|", " | ".join(map(str, [*run, len(figures), *cells])), "|")
+    lengths, methods = axis(runs, 3), [*METHODS, *sorted(set(axis(runs, 2)) - set(METHODS))]
+    print("| real palms | network |", " | ".join(f"{images:,}" for images in lengths), "|")
+    print("|---" * (2 + len(lengths)) + "|")
+    for palms, network in dict.fromkeys(run[:2] for run in runs):
+        cells = ([(palms, network, method, images) for method in methods] for images in lengths)
+        row = (" → ".join(f"{runs[run]:.2f}" for run in cell if run in runs) for cell in cells)
+        print(f"| {palms[0]}, {palms[1]} | {network} |", " | ".join(row), "|")
+    print("A cell:", " → ".join(methods))
 
 
 def plot(runs, file):
-    """A curve for each method that the plain network tried with several numbers of palms, if there is one."""
-    curves = defaultdict(dict)
-    for (network, images, method, palms), figures in runs.items():
-        if (network, images) == ("plain", IMAGES):
-            curves[method][palms] = figures[:, :, 0].mean(0)
-    curves = {method: curve for method, curve in curves.items() if len(curve) > 1}
-    if not curves:
-        return
-    counts = sorted({palms for curve in curves.values() for palms in curve})
-    figure = Figure((8, 3.4), layout="constrained")
-    for test, axes in enumerate(figure.subplots(1, len(TESTS), sharey=True)):
-        for method, curve in curves.items():
-            axes.plot(list(curve), [eers[test] for eers in curve.values()], "o-", label=method, clip_on=False)
-        axes.set_xscale("symlog", linthresh=10, linscale=0.5)
-        axes.set(title=f"tested on {TESTS[test]}", xlabel="real Tongji palms in training")
-        axes.set_xticks(counts, map(str, counts))
+    groups, lengths = axis(runs, 0), axis(runs, 3)
+    figure = Figure((2.3 * len(groups) + 1.6, 3), layout="constrained")
+    for palms, axes in zip(groups, figure.subplots(1, len(groups), sharey=True, squeeze=False)[0], strict=True):
+        for (colour, network), (line, method) in itertools.product(
+            enumerate(NETWORKS), zip(":-", METHODS, strict=True)
+        ):
+            own = [images for images in lengths if (palms, network, method, images) in runs]
+            eers = [runs[palms, network, method, images] for images in own]
+            axes.loglog(own, eers, f"C{colour}{'os^'[colour]}{line}", markersize=4, label=f"{network}, {method}")
+        axes.set_title(f"{palms[0]}, {palms[1]} real palms", fontsize="medium")
+        axes.set_xticks(lengths, [f"{images // 1000}k" for images in lengths])
+        axes.set_yticks([0.5, 1, 2, 5, 10, 20], ["0.5", "1", "2", "5", "10", "20"])
+        axes.minorticks_off()
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", alpha=0.3)
-    axes.set_ylim(bottom=0)
-    figure.supylabel("EER, %", fontsize="medium")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
+    figure.supxlabel("images in the run", fontsize="medium")
+    figure.supylabel("EER on unseen palms, %", fontsize="medium")
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize="small")
     figure.savefig(file, dpi=110)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    for name in ("tongji", "casia", "work"):
-        parser.add_argument(name, type=Path)
-    parser.add_argument("--palms", type=int, nargs="+", choices=range(301), metavar="0..300", default=[40])
-    parser.add_argument("--methods", nargs="+", default=["usual", "open-set"])
+    parser.add_argument("work", type=Path)
+    for database in DATABASES:
+        parser.add_argument("--" + database.replace("_", "-"), type=Path)
+    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    parser.add_argument("--palms", type=int, nargs="+", default=[40])
+    parser.add_argument("--images", type=int, nargs="+", default=[6000, 24_000, 96_000])
+    parser.add_argument("--methods", nargs="+", default=METHODS, help="also no-drawn, no-remixed, or no-STEP")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
-    parser.add_argument("--network", choices=NETWORKS, default="plain")
-    parser.add_argument("--images", type=int, default=IMAGES)
+    parser.add_argument("--bfloat16", action="store_true", help="quicker, on a processor that has it")
     given = parser.parse_args()
     torch.set_flush_denormal(True)  # a loss near 0 gives gradients so small that they slow the processor
-    measure(given)
-    runs = gather(given.work)
-    print_table(runs)
+    databases = [database for database in DATABASES if getattr(given, database)]
+    for run in itertools.product(databases, given.networks, given.palms, given.images, given.methods, given.seeds):
+        result, trained = given.work / f"{'-'.join(map(str, run))}.json", run[2]
+        if trained <= DATABASES[run[0]][2].start and not result.exists():
+            result.write_text(json.dumps([run, measure(given, *run)]), "utf-8")
+    print_table(runs := gather(given.work))
     plot(runs, given.work / "augmentation-worth.png")
 
 

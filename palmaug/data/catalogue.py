@@ -117,8 +117,8 @@ class Catalogue:
 
     def _mix(self, options: OpenOptions) -> tuple[float, list[Supply]]:
         """Suit the variants to the opened photos and add the generated palms. Gives the share of real images too."""
-        k, view = max(enumerate(self.views), key=lambda each: each[1].asks.palms + each[1].asks.remixed)
-        if not (options.mixed or view.asks.palms or view.asks.remixed):
+        k, view = max(enumerate(self.views), key=lambda each: each[1].asks.count)
+        if not (options.mixed or view.asks.count):
             return 1, []
         opened = np.concatenate([each.opened for each in self.views]) & self._real()
         named = opened & options.names(self.labels)
@@ -129,7 +129,7 @@ class Catalogue:
             factor = mix.widening([[capture[0] for capture in captures] for captures in real], rois)
             for each in self.views:
                 each.widen(factor)
-        if not asked.palms + asked.remixed:
+        if not asked.count:
             return real_share, []
         donors = [[photo for capture in captures for photo in capture] for captures in real]
         generated = Generated(asked, view.recipe, view.manifest.seed, donors, rois)

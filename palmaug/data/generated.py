@@ -20,7 +20,6 @@ if TYPE_CHECKING:
     from palmaug.synthetic.remix import Donors
 
 STOCK_PALMS, STOCK_CAPTURES = 256, 4  # more would delay the first batch
-FACING = 1
 DONOR_PALMS, DONOR_PHOTOS = 512, 4096  # at most, since every process holds their details in memory
 
 Rois = Callable[[np.ndarray], np.ndarray]
@@ -82,7 +81,6 @@ class Generated:
         real = None
         if self._real:
             real = Donors.of(self._rois(np.concatenate(self._real)), firsts([len(photos) for photos in self._real]))
-            stock = stock and (stock.facing_as(real) if FACING else stock)
         kinds = [(donors, keys) for donors, keys in ((stock, drawn_keys), (real, remixed_keys)) if donors and len(keys)]
         first_palms = firsts([donors.palms for donors, _ in kinds])
         pairs = [donors.pairs(keys) + first for (donors, keys), first in zip(kinds, first_palms, strict=False)]

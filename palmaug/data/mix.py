@@ -3,6 +3,7 @@
 docs/training-sets.md states it in words, and docs/figures.md has what it is worth.
 """
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -13,11 +14,13 @@ from palmaug.data.selection import Joined, Resampled, Selection, firsts, spread
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Synthetic
 
-TURNS = 130  # images from which a network learns a generated palm; a real one gets twice as many
+PALM_IMAGES = 130  # a short run can learn one palm for every so many images
+PALMS_BY_ROOT = 2.2  # a long one, so many times the square root of its images
+REAL_WEIGHT = 3  # a real palm is shown so many times as often as a generated one
 LEAST_REAL_SHARE = 0.2
 MOST_PALMS = 20_000  # generated ones
-USUAL_OFFSET = 0.028  # between two captures, in sides of the ROI: the moves of a recipe are meant for such a set
-WIDENINGS = 0.8, 2.5  # the least and the most by which the moves are multiplied
+USUAL_OFFSET = 0.03  # between two captures, in sides of the ROI: the moves of a recipe are meant for such a set
+WIDENINGS = 0.8, 1.7  # the least and the most by which the moves are multiplied
 PAIRS, FEWEST_PAIRS = 400, 10  # of captures, from which the offset is measured
 
 
@@ -28,11 +31,18 @@ def mix(options: OpenOptions, real_palms: int, asked: Synthetic) -> tuple[float,
         asked = structs.replace(asked, remixed=0)
     if options.synthetic == "only" or not real_palms:
         share = 0
-    elif share is None:
-        share = min(max(2 * TURNS * real_palms / images, LEAST_REAL_SHARE), 1) if images else 1
-    if images and asked.adapt and (listed := asked.palms + asked.remixed):
-        palms = min(-(-round((1 - share) * images) // TURNS), MOST_PALMS)
-        remixed = palms * asked.remixed // listed
+    if not images:
+        return 1 if share is None else share, asked
+    learnable = min(images / PALM_IMAGES, PALMS_BY_ROOT * math.sqrt(images))
+    if share is None:
+        palms = max(math.ceil(learnable) - real_palms, 0)
+        weights = REAL_WEIGHT * real_palms, palms if asked.adapt or not asked.count else asked.count
+        share = max(weights[0] / sum(weights), LEAST_REAL_SHARE)
+    else:
+        palms = math.ceil((1 - share) * learnable)
+    if asked.adapt and asked.count:
+        palms = min(palms, MOST_PALMS)
+        remixed = palms * asked.remixed // asked.count
         asked = structs.replace(asked, palms=palms - remixed, remixed=remixed)
     return share, asked
 

@@ -80,10 +80,14 @@ class Synthetic(Settings, frozen=True):
     remixed: Annotated[int, Meta(ge=0, le=MAX_GENERATED)] = 0
     adapt: bool = False  # given a run's length, scale the two numbers to it and the moves to the photos
 
+    @property
+    def count(self) -> int:
+        return self.palms + self.remixed
+
     def __post_init__(self) -> None:
-        if (self.palms + self.remixed) * self.samples > MAX_GENERATED:
+        if self.count * self.samples > MAX_GENERATED:
             raise ValueError(
-                f"{self.palms + self.remixed:,} generated palms of {self.samples} samples are over the limit of "
+                f"{self.count:,} generated palms of {self.samples} samples are over the limit of "
                 f"{MAX_GENERATED:,} for one set; make several sets with different seeds, and open them as one"
             )
 

@@ -7,7 +7,7 @@ photo, so it varies as the donors' own captures do. The arithmetic has the same 
 
 # mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy import float32, int32, uint32, uint64
@@ -22,10 +22,9 @@ DETAIL_UNIT = 256  # steps in which a detail counts the light's own level
 LAYOUT_CELLS = 12  # across a ROI: enough to tell where its main lines run
 PARTNERS = 4  # a palm's second donor is the likest of so many, so that left and right hands are seldom blended
 # Standard deviations, in sides of the ROI and in radians. Larger ones give hands that nobody has, and teach less.
-SHIFT, TURN, BEND = 0.025, 0.07, 0.03
-MIRROR = 0
+SHIFT, TURN, BEND = 0.03, 0.09, 0.04
 BEND_CELLS = 3
-MASK_SPREAD = 0.3  # of the first donor's share, about a half
+MASK_SPREAD = 0.35  # of the first donor's share, about a half
 
 
 @dataclass(frozen=True)
@@ -57,28 +56,13 @@ class Donors:
 
     def pairs(self, palm_keys: np.ndarray) -> np.ndarray:
         """(palms, 2): the donors of the palms with these keys. Each is as often the first."""
-        layouts, first = self._layouts(), np.arange(len(palm_keys)) % self.palms
-        steps = 1 + _below(Chance(~palm_keys).words(PARTNERS), max(self.palms - 1, 1))
-        others = (first[:, None] + steps) % self.palms
-        likest = _likeness(layouts, layouts)[first[:, None], others].argmax(axis=1)
-        return np.stack([first, others[np.arange(len(first)), likest]], axis=1)
-
-    def facing_as(self, others: "Donors") -> "Donors":
-        """With each palm mirrored if it then looks more like one of the others, so that left hands get left hands."""
-        layouts, theirs = self._layouts(), others._layouts()
-        flip = _likeness(layouts[:, :, ::-1], theirs).max(axis=1) > _likeness(layouts, theirs).max(axis=1)
-        flipped = np.repeat(flip, np.diff(self.firsts))[:, None, None]
-        return replace(self, details=np.where(flipped, self.details[:, :, ::-1], self.details))
-
-    def _layouts(self) -> np.ndarray:
         levels = self.details[self.firsts[:-1]].view(np.uint8) ^ np.uint8(128)
-        return shrunk(levels, LAYOUT_CELLS) - 128.0
-
-
-def _likeness(layouts: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Each layout with each other one. The products are whole numbers, so no order of summing changes them."""
-    rows, columns = layouts.reshape(len(layouts), -1), others.reshape(len(others), -1)
-    return rows @ columns.T / np.sqrt(1 + (columns * columns).sum(axis=1))
+        layouts = shrunk(levels, LAYOUT_CELLS).reshape(self.palms, -1) - 128.0  # whole, so any order of summing will do
+        likeness = layouts @ layouts.T / np.sqrt(1 + (layouts * layouts).sum(axis=1))
+        first = np.arange(len(palm_keys)) % self.palms
+        others = (first[:, None] + 1 + _below(Chance(~palm_keys).words(PARTNERS), max(self.palms - 1, 1))) % self.palms
+        likest = likeness[first[:, None], others].argmax(axis=1)
+        return np.stack([first, others[np.arange(len(first)), likest]], axis=1)
 
 
 def remix(
@@ -87,7 +71,7 @@ def remix(
     """A uint8 ROI for each image's key, of the palm with that key and pair of donors, under one of `lights`."""
     palm, image = Chance(palm_keys), Chance(image_keys)
     moves = palm.normal(2, 3) * (SHIFT, SHIFT, TURN)
-    starts, mirrored = donors.firsts[pairs], palm.uniform(0, 1) < MIRROR
+    starts, mirrored = donors.firsts[pairs], palm.uniform(0, 1) < 0.5
     captures = starts + _below(image.words(2), donors.firsts[pairs + 1] - starts)
     light, size = lights[_below(image.words(), len(lights))], donors.details.shape[1]
     planes = np.empty((len(pairs), light.shape[1], size, size), np.uint8)

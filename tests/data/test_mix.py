@@ -160,7 +160,7 @@ def test_a_mixed_set_keeps_the_promises_of_the_order(folder):
 def test_the_bytes_are_pinned(folder):
     """Every machine must get these, as the ranks of one run may lie on several."""
     batch = next(train(folder, images=5000).batches(200))
-    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "ab6cdebf1ad51f52"
+    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "b2934aa138fc4029"
 
 
 def test_colour_lends_its_light_to_generated_palms(palms, tmp_path):
