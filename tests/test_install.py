@@ -1,5 +1,6 @@
 """What a new user meets: the wheel, the README's commands without the extras, and the docs' Python."""
 
+import json
 import os
 import re
 import runpy
@@ -77,6 +78,18 @@ def test_the_install_script_asks_for_the_opencv_that_is_there(present, asked, mo
 def test_a_missing_extra_says_how_to_install_it(bare, photos, cli, tmp_path):
     arguments = ("build", "--src", photos, "--out", "out", "--scheduler", "tcp://127.0.0.1:1")
     assert 'pip install ".[cluster]"' in cli(*arguments, ok=False, env=bare, cwd=tmp_path).stderr
+
+
+def test_the_notebook_runs_from_nothing_to_a_table(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    cells = json.loads((ROOT / "examples/generated_palms.ipynb").read_text("utf-8"))["cells"]
+    code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    code, changes = re.subn(r"(UNSEEN_PALMS, IMAGES =).*", r"\1 10, 4, 256", code)
+    assert changes == 1
+    exec(compile(code, "the notebook", "exec"), {})
+    rows = capsys.readouterr().out.splitlines()[1:4]
+    assert [row.split()[0] for row in rows] == ["untrained", "trained", "compcode"]
+    assert all(" 276 " in row for row in rows)  # the pairs of 4 palms' 6 captures
 
 
 def test_the_readmes_commands_and_the_python_of_every_page(bare, cli, tmp_path, monkeypatch, capsys):

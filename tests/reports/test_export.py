@@ -128,6 +128,16 @@ def test_generated_palms_never_cost_real_photos(mixed, tmp_path):
         palmaug.export(mixed, tmp_path / "cut", equal=True)
 
 
+def test_remixed_palms_alone_are_exported_as_biometrics(photos, tmp_path):
+    (tmp_path / "recipe.toml").write_text("[roi]\nsize = 32\n[synthetic]\npalms = 2\nremixed = 3")
+    palmaug.build(photos, tmp_path / "set", tmp_path / "recipe.toml", lazy=True, jobs=1)
+    done = palmaug.export(tmp_path / "set", tmp_path / "out", format="folders", synthetic="only")
+    written = [np.asarray(Image.open(path)) for path in sorted(tmp_path.glob("out/train/*/*"))]
+    assert np.array_equal(written, palmaug.open(tmp_path / "set", part="train", synthetic="only")[:].images)
+    assert done.classes["train"] == 5
+    assert "may not be passed on" in card_of(tmp_path / "out")[1]
+
+
 def card_of(folder):
     _, header, text = (folder / "README.md").read_text("utf-8").split("---\n", 2)
     return yaml.safe_load(header), text
