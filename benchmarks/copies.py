@@ -1,6 +1,6 @@
 """How many copies are caught, how many distinct photos are joined, and what the search costs.
 
-    python benchmarks/copies.py FOLDER... [--copies N] [--after-palms N]
+    python benchmarks/copies.py FOLDER... [--copies N] [--after-palms N] [--input roi]
 
 Each folder is one database. All its photos are searched as they are; then once more, with copies of every kind added
 for a spread sample of them.
@@ -20,6 +20,7 @@ from palmaug.progress import silent
 from palmaug.recipe.recipes import Select
 from palmaug.sources.photos.copies import join_copies, thumbnail
 from palmaug.sources.photos.decode import decode
+from palmaug.sources.photos.shots import join_shots
 from palmaug.sources.source import by_palm
 from palmaug.sources.survey import survey
 
@@ -47,7 +48,7 @@ KINDS = {
 }
 
 
-def measure(folder, copies, after_palms):
+def measure(folder, copies, after_palms, cropped):
     found = survey(folder, Select(), None, None, None, silent)
     photos = [index for palm in list(by_palm(found.sources).values())[after_palms:] for index in palm]
     sources, files = [found.sources[index] for index in photos], [found.files[index] for index in photos]
@@ -72,6 +73,9 @@ def measure(folder, copies, after_palms):
     print(f"{folder.name}: {wrong} of {len(sources):,} photos joined or skipped ({wrong / len(sources):.2%})")
     print(f"  {sum(not each.ok for each in joined)} skipped, {len(looks) // 2} closer looks; a photo: {costs}")
 
+    shots = join_shots(joined, thumbnails, load, {}, cropped)
+    print(f"  {sum(bool(source.copy_of) for source in shots)} joined in all, if no layout told the captures")
+
     pairs = {kind: [] for kind in KINDS}
     for count, original in enumerate(np.linspace(0, len(files) - 1, copies * len(KINDS), dtype=int).tolist()):
         kind, index = list(KINDS)[count % len(KINDS)], len(sources)
@@ -90,6 +94,7 @@ if __name__ == "__main__":
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--copies", type=int, default=60, help="of each kind")
     parser.add_argument("--after-palms", type=int, default=0, help="leave out this many palms at the start")
+    parser.add_argument("--input", choices=["raw", "roi"], default="raw")
     options = parser.parse_args()
     for folder in options.folders:
-        measure(folder, options.copies, options.after_palms)
+        measure(folder, options.copies, options.after_palms, options.input == "roi")

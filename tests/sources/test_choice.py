@@ -36,6 +36,8 @@ HANDS = ("left", "right")
         (every("{}/{}.jpg", ("anna_train", "bob_train", "carl_test"), THREE), "{palm}_{part}/*"),
         (every("palm{}/{}/{}.jpg", ("train", "test"), PEOPLE, THREE), "*{part}*/{palm}/*"),
         (every("{}_{}.jpg", ("anna/train", "bob/train", "carl/test"), THREE), "{palm}/{part}_*"),
+        (every("{}/img{}{}.jpg", PEOPLE, ("train", "test"), THREE), "{palm}/*{part}*"),
+        (every("{}/{}.jpg", (*PEOPLE, "Roi"), THREE), "{palm}/*"),
         (every("{}00{}_{}.jpg", ("", "r_"), THREE, THREE), "{palm}_{capture}"),
         (every("day{}/{}_{}.jpg", (1, 2), PEOPLE, THREE), "{session}/{palm}_*"),
         (every("{}_{}_{}.jpg", PEOPLE, "LR", THREE), "{subject}_{hand}_*"),
@@ -168,6 +170,18 @@ def test_many_photos_are_left_out_for_their_names_only_at_the_users_wish(tmp_pat
 def test_a_person_called_roi_is_no_kind_of_picture(name, pattern, input, tmp_path):
     found = look(tmp_path, every("{}/{}.jpg", (*PEOPLE, name), THREE), input, pattern=pattern)
     assert distinct(found, "palm") == {*PEOPLE, name}
+
+
+@pytest.mark.parametrize("form", ["{0}/{1}/{2}", "{1}/{0}/{2}", "{1}_{0}/{2}", "{0}/{1}_{2}"])
+def test_a_folder_of_crops_beside_the_photos_is_no_person(form, tmp_path):
+    paths = [path.replace("_raw", "") for path in every(form + ".jpg", ("raw", "roi"), PEOPLE, THREE)]
+    with pytest.raises(PalmaugError, match="both raw photos"):
+        look(tmp_path, paths)
+
+
+def test_where_only_the_test_is_marked_the_rest_trains(tmp_path):
+    found = look(tmp_path, every("{}/{}.jpg", PEOPLE, ("1", "test/1")))
+    assert [source.part for source in found.sources] == ["train", "test"] * 3
 
 
 def test_a_device_numbers_its_own_shots(tmp_path):

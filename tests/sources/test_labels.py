@@ -120,7 +120,7 @@ def test_every_column_corrects_what_the_names_tell(tmp_path):
     changed, *rest = look(tmp_path, FOLDERS, labels=text).sources
     assert (changed.valleys, changed.ordered, changed.session, changed.band) == ((1, 2, 1, 2), True, "2", "nir")
     assert (changed.part, changed.palm, changed.subject) == ("test", "anna_right", "anna")
-    assert rest == look(tmp_path).sources[1:]
+    assert rest == [source.having(part="train") for source in look(tmp_path).sources[1:]]
 
 
 def test_a_subject_given_for_one_photo_is_its_palms(tmp_path):

@@ -5,6 +5,7 @@ Of the ways to read the names, the one is taken that accounts for every piece of
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,12 +19,13 @@ from palmaug.sources.labels.layouts import CROPPED, LAYOUTS, by_named_layout, la
 from palmaug.sources.labels.offers import Undecided, offers_for
 from palmaug.sources.labels.patterns import by_layout, by_pattern, folder_wins, merges, unaccounted
 from palmaug.sources.labels.side_files import EXPORT, ROIS, by_side_files
-from palmaug.sources.labels.vocabulary import spelling, without
+from palmaug.sources.labels.vocabulary import field_of, folders_of, spelling, without
 from palmaug.sources.photos.decode import RAW
 from palmaug.sources.photos.scan import CAMERA_RAW
 from palmaug.sources.source import NOT_SELECTED, Identity
 
 HAND_INFO, HAND_INFO_PHOTO = "HandInfo.csv", re.compile(r"(?:^|/)Hand_[0-9]{7}\.\w+$")  # of 11k Hands
+ALIKE_SIZE = 1.5  # a folder with this many times the photos of any other is no person's
 LISTS = (ROIS, EXPORT, HAND_INFO)
 
 
@@ -58,7 +60,7 @@ def detect_labels(src: Path, paths: Sequence[str], lists: Mapping[str, Path], as
 
 
 def _by_names(src: Path, paths: Sequence[str], listed: Labels, asked: Asked) -> Labelling:
-    others = other_kind(paths, asked.input, _named_as_crops(paths, src, asked))
+    others = other_kind(paths, asked.input, _named_as_crops(paths, src.resolve().name, asked.pattern))
     kind = f"{NOT_SELECTED}: {'a raw photo' if asked.input == 'roi' else 'cropped already'}"
     paths = [path for path in paths if path not in others]
     try:
@@ -71,21 +73,24 @@ def _by_names(src: Path, paths: Sequence[str], listed: Labels, asked: Asked) -> 
     return replace(labelling, left_out=labelling.left_out | dict.fromkeys(others, kind))
 
 
-def _named_as_crops(paths: Sequence[str], src: Path, asked: Asked) -> set[str]:
-    """The photos of someone who is called Roi. `anna_roi` beside `anna` is nobody."""
+def _named_as_crops(paths: Sequence[str], top: str, pattern: str | None) -> set[str]:
+    """The photos of someone who is called Roi: a pattern says so, or the folder is one of several that are alike."""
     if len({bool(CROPPED.search(path)) for path in paths}) < 2:
         return set()
-    try:
-        pattern, top = asked.pattern, src.resolve().name
-        labelling = by_pattern(pattern, paths, top) if pattern else by_folder(paths, insist=True)
-    except PalmaugError:
-        return set()
-    people = {path: (each.subject or str(each.palm)).rpartition("/")[2] for path, each in labelling.identities.items()}
-    named = {who: spelling(without(CROPPED, who)) for who in set(people.values()) if CROPPED.search(who)}
-    others = {spelling(who) for who in set(people.values()) - named.keys()}
-    if 2 * sum(who in named for who in people.values()) >= len(people) and not pattern:
-        return set()  # so many photos are one kind's
-    return {path for path, who in people.items() if who in named and named[who] not in others}
+    if pattern:
+        named = by_pattern(pattern, paths, top).identities
+        people = {path: each.subject or str(each.palm) for path, each in named.items()}
+    else:
+        people = {path: next((name for name in folders_of(path)[::-1] if not field_of(name)), "") for path in paths}
+    counts = Counter(people.values())
+    others = {spelling(who): count for who, count in counts.items() if not CROPPED.search(who)}
+
+    def is_someone(who: str) -> bool:
+        alike = len(others) > 1 and counts[who] < ALIKE_SIZE * max(others.values())
+        return bool(pattern or alike) and spelling(without(CROPPED, who)) not in others  # as `anna_roi` beside `anna`
+
+    someone = {who for who in counts if CROPPED.search(who) and is_someone(who)}
+    return {path for path, who in people.items() if who in someone}
 
 
 def _without_doubt(src: Path, paths: Sequence[str], listed: Labels, asked: Asked) -> Labelling:

@@ -94,7 +94,10 @@ def unread_word(identities: Mapping[str, Identity]) -> str | None:
 
 
 def _unread_part(names: Mapping[str, Sequence[str]], identities: Mapping[str, Identity]) -> str | None:
-    parts = {name: part_in(name) for name in set().union(*names.values()) if TRAIN_VAL_TEST.search(name)}
+    found = {name: match[0] for name in set().union(*names.values()) if (match := TRAIN_VAL_TEST.search(name.lower()))}
+    parts = {name: part_in(name) for name in found}
+    if any(found[name] == "train" and not part for name, part in parts.items()):  # `imgtrain`; else Valentina is a name
+        parts = {name: part or part_of(found[name]) for name, part in parts.items()}
     told = {path: [name for name in own if parts.get(name)] for path, own in names.items()}
     if len({tuple(parts[name] for name in own) for own in told.values()}) < 2:
         return None
@@ -160,3 +163,11 @@ def parts_apart(identities: Mapping[str, Identity]) -> dict[str, Identity]:
         else each
         for path, each in identities.items()
     }
+
+
+def rest_trains(identities: Mapping[str, Identity]) -> dict[str, Identity]:
+    """Where only the photos that are held out have a part, as with `anna/1.jpg` beside `anna/test/2.jpg`."""
+    parts = {each.part for each in identities.values()}
+    if "train" in parts or parts == {None}:
+        return dict(identities)
+    return {path: structs.replace(each, part=each.part or "train") for path, each in identities.items()}

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from palmaug.errors import PalmaugError, counted, some
 from palmaug.sources.csv_files import read_csv
-from palmaug.sources.labels.identity import Labelling, check_spellings, parts_apart, settled
+from palmaug.sources.labels.identity import Labelling, check_spellings, parts_apart, rest_trains, settled
 from palmaug.sources.labels.layouts import LAYOUTS
 from palmaug.sources.labels.vocabulary import folders_of, hand_in, hand_of, part_of, shared_depth, told_by
 from palmaug.sources.paths import names_of, photos_under
@@ -195,7 +195,7 @@ def corrected(labelling: Labelling, rows: Mapping[str, LabelsRow]) -> Labelling:
     """The labelling with each row's cells in place of what the names tell."""
     identities, left_out, notes = dict(labelling.identities), dict(labelling.left_out), list(labelling.notes)
     identities |= {path: _with_cells(identities[path], row) for path, row in rows.items() if path in identities}
-    identities = settled(parts_apart(identities))
+    identities = settled(parts_apart(rest_trains(identities)))
     if moves := {path: row for path, row in rows.items() if row.new_palm}:
         palms = {normalize("NFC", str(each.palm)): each for each in identities.values()}
         for path, row in moves.items():

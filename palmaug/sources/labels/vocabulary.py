@@ -41,7 +41,7 @@ PART = rf"(?:{'|'.join(PARTS)})(?:[ _-]?(?:set|{_THINGS}))?"
 HAND_WORD = re.compile(rf"(?:(?<!{_LETTER}){HAND}|(?-i:(?<=[a-z])(?:Left|Right)))(?!{_LETTER})", re.IGNORECASE)
 BAND_WORD = re.compile(rf"(?<!{_LETTER})(?:multispectral[ _-]?(?:{_BANDS}|[rgbi])|{_BANDS})(?!{_LETTER})", re.I)
 PART_WORD = re.compile(rf"{_START}{PART}{_END}", re.IGNORECASE)
-VISIT_WORD = re.compile(rf"{_START}(?:{_VISITS}){_END}", re.IGNORECASE)
+VISIT_WORD = re.compile(rf"{_START}(?:{_VISITS}){_END}|session[ _-]?[0-9]+", re.IGNORECASE)
 ROUND_WORD = re.compile(rf"{_START}(?:{_ROUNDS}|s[0-9]{{1,2}}(?![0-9]))", re.IGNORECASE)  # may also count single shots
 SESSION_WORD = re.compile(r"session[ _-]?([0-9]+)", re.IGNORECASE)
 OCCASION_WORD = re.compile(rf"(?<!{_LETTER})(?:{_OCCASIONS})(?!{_LETTER})", re.IGNORECASE)  # when or how, never who
