@@ -28,7 +28,7 @@ Pattern = Annotated[
 ]
 Labels = Annotated[
     Path | None,
-    Option(metavar="CSV", help="A column path, and any of palm, subject, hand, session, capture, part, valleys, skip."),
+    Option(metavar="CSV", help="A column path, and any of a pattern's fields, new_palm, valleys and skip."),
 ]
 Finder = Annotated[
     Any,

@@ -21,7 +21,7 @@ from palmaug.recipe.recipes import Count, Finder, Hand, Input, Recipe, Seed
 from palmaug.recipe.split_rule import Protocol
 from palmaug.reports.review import Round, check_review, write_review
 from palmaug.sources.labels.offers import Undecided
-from palmaug.sources.source import Source
+from palmaug.sources.source import Identity
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.splits.parts import PARTS
 from palmaug.splits.protocols import check_default_split
@@ -218,26 +218,21 @@ def _reusing(plan: Plan, earlier_set: Path, old: Manifest) -> Plan:
     same_search = (plan.input, plan.white, roi.offset, roi.side) == (old.input, old.white, old_roi.offset, old_roi.side)
     same_search &= plan.input == "roi" or (roi.finder, roi.rectify) == (old.finder, bool(old_roi.rectify))
     same_rule = plan.recipe.split == old.recipe.split
-    notes = (
-        []
-        if same_rule
-        else [f"the default split follows another rule than that of {earlier_set.name}, so it is drawn anew"]
-    )
+    notes = [] if same_rule else ["the default split follows another rule than the earlier set's, so it is drawn anew"]
 
     sources = []
     for source in plan.sources:
-        if source.ok and not source.synthetic and source.sha256 in known:
+        if source.ok and source.sha256 in known:
             before, part = known[source.sha256]
             if same_search and (source.valleys, source.ordered) == (before.valleys, before.ordered):
                 source = source.having(
                     geometry=before.geometry, confidence=before.confidence, seen_hand=before.seen_hand
                 )
-            if same_rule and _whose(before) == _whose(source):
+            if same_rule and _whose(source) in (_whose(before), _whose(before.as_named())):
                 source = source.having(kept_part=part)
         sources.append(source)
     return plan.plan(recipe=structs.replace(plan.recipe, roi=roi), sources=tuple(sources), notes=(*plan.notes, *notes))
 
 
-def _whose(source: Source) -> tuple[str | None, ...]:
-    named = source.as_named()
-    return named.palm, named.subject, named.session, named.part
+def _whose(photo: Identity) -> tuple[str | None, ...]:
+    return photo.palm, photo.subject, photo.session, photo.part

@@ -4,18 +4,19 @@ It takes a labelling that they confirm, or parts the palms, or stops. It never m
 to match, which would flatter every later test, and it changes nothing that the user stated.
 """
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
-from msgspec import structs
 
-from palmaug.errors import PalmaugError, counted, some
+from palmaug.errors import counted, some
 from palmaug.matching.suspects import Groups
 from palmaug.recipe.recipes import Hand
 from palmaug.sources.groups import members, numbered
-from palmaug.sources.labels.identity import grouped
+from palmaug.sources.labels.identity import NoIdentities, grouped
 from palmaug.sources.labels.offers import Offer, Undecided, for_both_hands, offers_for
+from palmaug.sources.labels.patterns import FIELDS
 from palmaug.sources.source import Identity, Source
 from palmaug.sources.survey import Stated
 from palmaug.splits.parts import PARTS
@@ -33,8 +34,8 @@ Mended = tuple[list[Source], str]  # the photos with their new labels, and a not
 def check_names(groups: Groups, stated: Stated, top: str) -> tuple[Groups, list[str]]:
     """The groups under labels that the pictures bear out, and notes. `top` is the source folder's name."""
     notes = []
-    for mend in (_parts_apart, _confirmed_labelling, _hands_apart):
-        if mended := mend(groups, stated, top):
+    for mend in (_parts_apart, functools.partial(_confirmed_labelling, top=top), _hands_apart):
+        if mended := mend(groups, stated):
             groups = Groups(groups.gallery, mended[0]).mirrored_back()
             notes.append(mended[1])
     if fault := _fault(groups):
@@ -88,33 +89,8 @@ def _agreement(labels: Mapping[str, Identity], groups: Groups, palms_a_name: int
     return agreeing / len(paths)
 
 
-def _tells_little(groups: Groups) -> bool:
-    """Whether most photos match nothing, as noise or freely turned crops do."""
-    return bool(groups.matched.mean() < 0.5)
-
-
-def _palms_by_name(groups: Groups) -> Iterator[list[np.ndarray]]:
-    """For each name, the photos of each palm that it holds, the largest first."""
-    for photos in members(groups.names):
-        yield sorted((photos[own] for own in members(numbered(groups.palms[photos]))), key=len, reverse=True)
-
-
-def _mixed(groups: Groups) -> list[list[np.ndarray]]:
-    """Those of the names that hold several palms."""
-    mixed = []
-    for palms in _palms_by_name(groups):
-        others = sum(len(photos) for photos in palms[1:] if groups.matched[photos[0]])
-        if others >= max(MIN_PHOTOS, MIN_SHARE * sum(map(len, palms))):
-            mixed.append(palms)
-    return mixed
-
-
-def _is_stated(groups: Groups, stated: Stated) -> bool:
-    return 2 * sum(source.path in stated.palms for source in groups.sources) > len(groups.sources)
-
-
-def _most(count: int, of: int) -> bool:
-    return count >= min(MIN_NAMES, of) and 2 * count > of
+def _offers(groups: Groups, top: str) -> tuple[list[Offer], list[str]]:
+    return confirm(offers_for(sorted(source.path for source in groups.sources), top), groups)
 
 
 def _fault(groups: Groups) -> str | None:
@@ -129,16 +105,41 @@ def _fault(groups: Groups) -> str | None:
     return None
 
 
-def _offers(groups: Groups, top: str) -> tuple[list[Offer], list[str]]:
-    return confirm(offers_for(sorted(source.path for source in groups.sources), top), groups)
+def _mixed(groups: Groups) -> list[list[np.ndarray]]:
+    """Those of the names that hold several palms."""
+    mixed = []
+    for palms in _palms_by_name(groups):
+        others = sum(len(photos) for photos in palms[1:] if groups.matched[photos[0]])
+        if others >= max(MIN_PHOTOS, MIN_SHARE * sum(map(len, palms))):
+            mixed.append(palms)
+    return mixed
 
 
-def _parts_apart(groups: Groups, stated: Stated, top: str) -> Mended | None:
+def _palms_by_name(groups: Groups) -> Iterator[list[np.ndarray]]:
+    """For each name, the photos of each palm that it holds, the largest first."""
+    for photos in members(groups.names):
+        yield sorted((photos[own] for own in members(numbered(groups.palms[photos]))), key=len, reverse=True)
+
+
+def _tells_little(groups: Groups) -> bool:
+    """Whether most photos match nothing, as noise or freely turned crops do."""
+    return bool(groups.matched.mean() < 0.5)
+
+
+def _is_stated(groups: Groups, stated: Stated) -> bool:
+    return 2 * sum(source.path in stated.palms for source in groups.sources) > len(groups.sources)
+
+
+def _most(count: int, of: int) -> bool:
+    return count >= min(MIN_NAMES, of) and 2 * count > of
+
+
+def _parts_apart(groups: Groups, stated: Stated) -> Mended | None:
     """Where `test/0` is someone else than `train/0`, the later part's palms get names of their own."""
-    parted = [(source, palm) for source, palm in zip(groups.sources, groups.palms, strict=True) if source.part]
-    seen = {part: grouped((each.palm, palm) for each, palm in parted if each.part == part) for part in PARTS}
     if _tells_little(groups):
         return None
+    photos = list(zip(groups.sources, groups.palms, strict=True))
+    seen = {part: grouped((each.palm, palm) for each, palm in photos if each.part == part) for part in PARTS}
 
     def same_people(one: str, other: str) -> bool | None:
         """None where the two parts share too few names to tell."""
@@ -171,57 +172,60 @@ def _confirmed_labelling(groups: Groups, stated: Stated, top: str) -> Mended | N
         return None
     offers, options = _offers(groups, top)
     right = [offer for offer in offers if offer.option in options]
-    paths = [source.path for source in groups.sources]
-    if not right or not _agreeing(right, groups, palms_a_name=1):
+    if not _agreeing(right, groups, palms_a_name=1):
         return None
     identities = right[0].labelling.identities
-    if len(right) > 1 or not stated.by_names_alone or not identities.keys() >= set(paths):
+    if len(right) > 1 or not stated.by_names_alone or any(each.path not in identities for each in groups.sources):
         raise Undecided(str(_fault(groups)), offers, options)
-    sources = [_renamed(source, **structs.asdict(identities[source.path])) for source in groups.sources]
-    return sources, f"{_fault(groups)}; so the names were read as {right[0].option} does, which the pictures confirm"
+
+    def relabelled(source: Source) -> Source:
+        return _renamed(source, **{field: getattr(identities[source.path], field) for field in FIELDS})
+
+    sources = [source if source.path in stated.palms else relabelled(source) for source in groups.sources]
+    note = f"{_fault(groups)}; so the names were read as {right[0].option} does, which the pictures confirm"
+    return _with_moved_photos(sources, stated), note
 
 
-def _hands_apart(groups: Groups, stated: Stated, top: str) -> Mended | None:
+def _hands_apart(groups: Groups, stated: Stated) -> Mended | None:
     """Where a person's name stands for both hands, each becomes a palm."""
-    sources = list(groups.sources)
-    chosen = [palms for palms in _two_palms(groups) if not any(sources[k].hand for k in np.concatenate(palms))]
-    names = []
-    for palms in chosen:
+    sources, names = list(groups.sources), []
+    for palms in _to_be_parted(groups):
         photos = [photo for photo in np.concatenate(palms).tolist() if sources[photo].path not in stated.palms]
+        if not photos or any(sources[photo].hand for photo in photos):
+            continue
         first, second = sorted(palms[:2], key=min)
-        hands = _hands_seen(groups, first, second)
-        name = str(sources[first[0]].palm)
+        hands, name = _hands_seen(groups, first, second), str(sources[first[0]].palm)
         for photo in photos:
             side = _side_of(photo, first, second, hands, groups)
             own, hand = f"{name}_{(hands or 'ab')[side]}", hands and hands[side]
             sources[photo] = _renamed(sources[photo], palm=own, subject=sources[photo].subject or name, hand=hand)
-        names += [name] if photos else []
+        names.append(name)
     if not names:
         return None
+    sources = _with_moved_photos(sources, stated)
     if _most(len(names), len(groups.mains)):  # then the other names are people's too
-        sources = [
-            each if each.subject or each.path in stated.palms else _renamed(each, subject=each.palm) for each in sources
-        ]
-    return _with_moved_photos(sources, stated), (
+        sources = [each if each.subject else _renamed(each, subject=each.palm) for each in sources]
+    return sources, (
         f"the pictures show two palms, such as both hands, under {counted(len(names), 'name')}, so each is now two: "
         f"{some(names, 3)}; if each is one palm, say so with --layout or --pattern"
     )
 
 
-def _two_palms(groups: Groups) -> list[list[np.ndarray]]:
-    """The names that are to be parted. A few whose photos fall in two may as well be one palm with bad crops."""
-    names, divided = len(groups.mains), [palms for palms in _palms_by_name(groups) if len(palms) > 1]
-    seen = [palms for palms in divided if _hands_seen(groups, *palms[:2])]
-    pairs = [palms for palms in _mixed(groups) if sum(map(len, palms[2:])) < len(palms[1]) > 1]
+def _to_be_parted(groups: Groups) -> list[list[np.ndarray]]:
+    """The names that hold two palms. Where only a few fall in two, each may as well be one palm with bad crops."""
+    names, best = len(groups.mains), groups.gallery.best
+    in_two = [palms for palms in _mixed(groups) if len(palms[1]) > max(1, sum(map(len, palms[2:])))]
+    like_hands = sum(best(one, other, mirror=True) > best(one, other) + HANDS_MARGIN for one, other, *_ in in_two)
+    many_hands = _most(like_hands, len(in_two)) and like_hands >= max(MIN_NAMES, BOTH_HANDS_SHARE * names)
+    chosen = in_two if many_hands or _most(len(in_two), names) else []
+
+    # The finder's word for left and right is enough by itself, but one photo may be its mistake.
+    seen = [palms for palms in _palms_by_name(groups) if len(palms) > 1 and _hands_seen(groups, *palms[:2])]
+    chosen += seen if _most(len(seen), names) else [palms for palms in seen if len(palms[1]) >= MIN_PHOTOS]
+
     # Sessions that don't match were numbered afresh, or taken too differently for this matcher.
-    pairs = [palms for palms in pairs if not _two_sessions(groups, *palms[:2])]
-    best = groups.gallery.best
-    hands = [one for one, other, *_ in pairs if best(one, other, mirror=True) > best(one, other) + HANDS_MARGIN]
-    many = _most(len(pairs), names) or (
-        _most(len(hands), len(pairs)) and len(hands) >= max(MIN_NAMES, BOTH_HANDS_SHARE * names)
-    )
-    clear = seen if _most(len(seen), names) else [palms for palms in seen if len(palms[1]) >= MIN_PHOTOS]
-    return list({int(palms[0][0]): palms for palms in [*(pairs if many else []), *clear]}.values())
+    by_name = {groups.names[palms[0][0]]: palms for palms in chosen}
+    return [palms for palms in by_name.values() if not _two_sessions(groups, *palms[:2])]
 
 
 def _two_sessions(groups: Groups, one: np.ndarray, other: np.ndarray) -> bool:
@@ -253,7 +257,7 @@ def _with_moved_photos(sources: Sequence[Source], stated: Stated) -> list[Source
     for photo, source in enumerate(sources):
         if source.palm in new and not source.named:
             if source.path not in stated.palms:
-                raise PalmaugError(
+                raise NoIdentities(
                     f"{new[source.palm].subject} holds two palms, and {source.palm} exists too; rename it"
                 )
             joined[photo] = _renamed(source, subject=new[source.palm].subject, hand=new[source.palm].hand)

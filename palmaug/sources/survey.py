@@ -17,6 +17,7 @@ from palmaug.recipe.recipes import Input, Select
 from palmaug.sources.labels.detect import LISTS, Asked, detect_labels
 from palmaug.sources.labels.identity import MAX_LOST_SHARE, Labelling, NoIdentities, unread_word
 from palmaug.sources.labels.labels_file import LabelsRow, corrected, idle_rows
+from palmaug.sources.labels.patterns import FIELDS
 from palmaug.sources.photos.decode import dark_photos, peak_of, taken_at, white_for
 from palmaug.sources.photos.scan import find_photos, read_files
 from palmaug.sources.photos.shots import join_by_names
@@ -30,7 +31,7 @@ class Stated(NamedTuple):
 
     palms: Set[str] = frozenset()
     captures: Set[str] = frozenset()
-    by_names_alone: bool = True  # no option chose or corrected any photo, so another labelling could be taken whole
+    by_names_alone: bool = True  # no option rests on the labelling, so another could be taken in its place
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,7 +123,8 @@ def _stated(labelling: Labelling, rows: Mapping[str, LabelsRow], select: Select)
     captures = (
         labelling.identities if labelling.states_captures else {path for path, row in rows.items() if row.capture}
     )
-    return Stated(palms, set(captures), not rows and select == Select() and not labelling.states_palms)
+    relabelled = any(getattr(row, field) for row in rows.values() for field in FIELDS)
+    return Stated(palms, set(captures), not (relabelled or labelling.states_palms) and select == Select())
 
 
 def _undisputed(sources: list[Source]) -> list[Source]:

@@ -136,6 +136,9 @@ def test_the_one_labelling_that_the_pictures_confirm_is_taken(write, tmp_path):
     made = palmaug.build(src, tmp_path / "set", **QUICK)
     assert all(f"/{source.palm}_" in source.path for source in made.sources)
     assert "--pattern '*/{palm}_*'" in made.notes[0]
+    (labels := tmp_path / "fix.csv").write_text("path,new_palm,skip\nlab/anna_0.jpg,bob,\nlab/carl_0.jpg,,yes\n")
+    mended = palmaug.build(src, tmp_path / "round2", labels=labels, reuse=tmp_path / "set", **QUICK)
+    assert Counter(each.palm for each in mended.sources if each.ok) == {"anna": 3, "bob": 5, "carl": 3, "dana": 4}
     assert palmaug.build(src, tmp_path / "set", **QUICK) == made
 
 

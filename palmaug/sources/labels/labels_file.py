@@ -5,7 +5,6 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from unicodedata import normalize
 
 from msgspec import structs
 
@@ -197,7 +196,7 @@ def corrected(labelling: Labelling, rows: Mapping[str, LabelsRow]) -> Labelling:
     identities |= {path: _with_cells(identities[path], row) for path, row in rows.items() if path in identities}
     identities = settled(parts_apart(rest_trains(identities)))
     if moves := {path: row for path, row in rows.items() if row.new_palm}:
-        palms = {normalize("NFC", str(each.palm)): each for each in identities.values()}
+        palms = {unicodedata.normalize("NFC", str(each.palm)): each for each in identities.values()}
         for path, row in moves.items():
             before = identities.get(path) or _with_cells(Identity(), row)
             identities[path] = _moved(before, row, palms.get(str(row.new_palm)))
