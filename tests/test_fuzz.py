@@ -56,6 +56,10 @@ def clear_error_or_none():
         assert 10 < len(str(error)) < 20_000
 
 
+def damaged(content):
+    return mutated(json.loads(content)).map(lambda document: json.dumps(document).encode()) | spliced(content)
+
+
 @pytest.fixture(scope="module")
 def copy(tmp_path_factory):
     return shutil.copytree(FIXTURE, tmp_path_factory.mktemp("fuzz") / "copy")
@@ -71,8 +75,7 @@ def copy(tmp_path_factory):
 @given(data=st.data())
 def test_manifests_splits_and_runs(copy, name, data):
     original = (FIXTURE / name).read_bytes()
-    damaged = mutated(json.loads(original)).map(lambda document: json.dumps(document).encode()) | spliced(original)
-    (copy / name).write_bytes(data.draw(damaged))
+    (copy / name).write_bytes(data.draw(damaged(original)))
     folder = copy / name.partition("/")[0]
     try:
         with clear_error_or_none():
@@ -102,3 +105,23 @@ def test_labels(copy, content):
     (copy / "labels.csv").write_bytes(content)
     with clear_error_or_none():
         assert set(read_labels(copy / "labels.csv", ["a/1.jpg", "b/1.jpg"]).identities) <= {"a/1.jpg", "b/1.jpg"}
+
+
+@pytest.fixture(scope="module")
+def saved_result(copy):
+    palmaug.evaluate("compcode", on=FIXTURE / "format-2/colour", split="people-1").save(copy / "result.json")
+    return (copy / "result.json").read_bytes()
+
+
+@given(data=st.data())
+def test_saved_results(copy, saved_result, data):
+    (copy / "damaged.json").write_bytes(data.draw(damaged(saved_result)))
+    with clear_error_or_none():
+        assert palmaug.table([copy / "damaged.json", copy / "result.json"], "latex", intervals=True)
+
+
+@given(spliced(b"ann/left_1_1.png,ann/left_2_1.png\nann/left_1_1.png,bob/left_2_1.png\n"))
+def test_pair_lists(copy, content):
+    (copy / "pairs.csv").write_bytes(content)
+    with clear_error_or_none():
+        assert palmaug.evaluate("compcode", on=FIXTURE / "format-2/colour", pair_list=copy / "pairs.csv").pairs == 2

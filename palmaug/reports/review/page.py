@@ -186,7 +186,7 @@ def _photo(source: Source, row: LabelsRow | None, part: str | None, round: Round
         **(_crop(source, round.roi) if round.input == "raw" else {}),
         "mirroredBack": source.mirrored or None,
         "mirrored": (round.roi.mirror and (source.hand or source.seen_hand) == round.roi.mirror) or None,
-        "earlier": _corrections(source, row and row.new_palm),
+        "earlier": _corrections(source, row.new_palm if row else None),
     }
     return {name: value for name, value in fields.items() if value is not None}
 
@@ -199,6 +199,7 @@ def _crop(source: Source, roi: Roi) -> dict[str, Any]:
     return {
         "confidence": None if source.valleys else source.confidence,
         "square": [_rounded(corner) for corner in corners(source.geometry)],
+        "rectified": len(source.geometry) > 6 or None,
         "valleys": _rounded([*valleys.left, *valleys.right]),
     }
 

@@ -134,6 +134,8 @@ function hint() {
   if (editor.first) return "Now click the other valley. Escape cancels.";
   if (editOf(editor.photo).valleys?.ordered === false)
     return "The square's side is a guess, which the build will check. If it lies on the fingers, press Flip side.";
+  if (editOf(editor.photo).valleys && editor.photo.rectified)
+    return "This square is a preview. The build will also undo the hand's tilt, as it did before.";
   const click = "Click the valley between the index and middle fingers, and that between the ring and little fingers";
   const drag = valleysOf(editor.photo) ? ", or drag them. The red edge should face the fingers" : "";
   return `${click}${drag}. Scroll to zoom.`;
