@@ -37,7 +37,8 @@ class Roster:
     @functools.cached_property
     def captures_by_palm(self) -> list[list[list[int]]]:
         """Each palm's captures in the order in which they were taken, and each capture's bands and copies."""
-        return list(captures_by_palm(self.sources, by_palm(self.sources) | self.manifest.by_palm()).values())
+        palms = by_palm(self.sources, self.manifest.recipe.split.train_session)
+        return list(captures_by_palm(self.sources, palms).values())
 
     @functools.cached_property
     def captures(self) -> np.ndarray:

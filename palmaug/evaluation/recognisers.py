@@ -23,6 +23,7 @@ SAMPLE_IMAGES = 32  # on which a user's model is tried before its figures are be
 SAME_BATCH_DRIFT, OTHER_BATCH_DRIFT = 1e-3, 1e-2
 FLOAT32_GAP = 1e-3  # cosines that come nearer to 1 than this need float64 to be told apart
 BLOCK_NUMBERS = 1 << 22  # a user's `compare` gets so few codes that it can hold this many numbers: a code for each pair
+UINT8_NAMES = ("Byte", "unsigned char", "uint8")  # in PyTorch's errors
 
 Function = Callable[..., Any]
 
@@ -156,9 +157,9 @@ def own_matcher(
     if keras and isinstance(function, keras.Layer):
         encode = functools.partial(_call_keras, keras, function, transform)
     elif torch and isinstance(owner, torch.nn.Module):
-        encode = functools.partial(_call_with_tensors, function, owner, transform)
+        encode = _with_tensors(function, owner, transform)
     elif transform and torch:
-        encode = functools.partial(_call_with_tensors, function, torch.nn.Identity(), transform)
+        encode = _with_tensors(function, torch.nn.Identity(), transform)
     else:
         encode = functools.partial(_call_with_arrays, function, transform)
     name = getattr(function, "__name__", type(function).__name__).strip("<>")
@@ -185,23 +186,34 @@ def _each(transform: Function | None, pixels: np.ndarray) -> np.ndarray:
     return np.stack(list(map(transform, pixels.copy()))) if transform else pixels.copy()
 
 
-def _call_with_tensors(function: Function, module: Any, transform: Function | None, pixels: np.ndarray) -> Any:
-    torch = sys.modules["torch"]
-    images = torch.tensor(pixels)
-    images = images[:, None] if images.ndim == 3 else images.permute(0, 3, 1, 2).contiguous()
-    images = torch.stack([torch.as_tensor(transform(image)) for image in images]) if transform else images
-    weights = next(itertools.chain(module.parameters(), module.buffers()), images)
-    with _evaluation_mode(module), torch.no_grad():
-        try:
-            return function(images.to(weights.device))
-        except RuntimeError as error:
-            if images.is_floating_point() or not any(word in str(error) for word in ("Byte", "unsigned char", "uint8")):
-                raise
-            # Guessing the scale that it was trained on could give plausible but wrong figures.
-            raise PalmaugError(
-                f"{type(module).__name__} does not take uint8 images ({error}); say how they were scaled in training, "
-                "such as transform=lambda image: image.float() / 255"
-            ) from error
+def _with_tensors(function: Function, module: Any, transform: Function | None) -> Function:
+    import torch
+
+    from palmaug.torch.transforms import Transform
+
+    transformed, keys = Transform(transform) if transform else None, itertools.count()
+
+    def encode(pixels: np.ndarray) -> Any:
+        images = torch.tensor(pixels)
+        images = images[:, None] if images.ndim == 3 else images.permute(0, 3, 1, 2).contiguous()
+        if transformed:
+            images = transformed(images, next(keys))  # a new key each time, so that random draws show
+        if not isinstance(images, torch.Tensor):
+            raise PalmaugError("`transform` gives several views of an image; to test, give one that makes a single one")
+        weights = next(itertools.chain(module.parameters(), module.buffers()), images)
+        with _evaluation_mode(module), torch.no_grad():
+            try:
+                return function(images.to(weights.device))
+            except RuntimeError as error:
+                if images.is_floating_point() or not any(word in str(error) for word in UINT8_NAMES):
+                    raise
+                # Guessing the scale that it was trained on could give plausible but wrong figures.
+                raise PalmaugError(
+                    f"{type(module).__name__} does not take uint8 images ({error}); say how they were scaled in "
+                    "training, such as transform=lambda image: image.float() / 255"
+                ) from error
+
+    return encode
 
 
 @contextlib.contextmanager

@@ -22,6 +22,7 @@ from palmaug.matching.images import scaled
 from palmaug.matching.scores import best_by_class
 from palmaug.recipe.recipes import Count, Input, Roi
 from palmaug.roi.cropping import crop_new_photo
+from palmaug.sources.photos.shrink import shrunk
 from palmaug.store.manifest import Manifest, read_manifest
 from palmaug.system.files import StrPath, checked
 
@@ -216,9 +217,8 @@ def _enrolled(
     labels, classes = np.unique(images.palms, return_inverse=True)
 
     def scores(rois: np.ndarray) -> np.ndarray:
-        return best_by_class(
-            matcher.compare(_embedded(matcher, scaled(rois, gallery.size)), templates), classes, len(labels)
-        )
+        as_shown = rois if rois.shape[1] == gallery.size else shrunk(rois, gallery.size)  # as by `open(size=)`
+        return best_by_class(matcher.compare(_embedded(matcher, as_shown), templates), classes, len(labels))
 
     return [manifest.palms[label] for label in labels], scores, Cutting.as_set(manifest)
 

@@ -158,6 +158,16 @@ def test_a_model_whose_answers_vary_is_refused(people, model, transform, message
         palmaug.evaluate(model, on=people, transform=transform)
 
 
+def test_an_albumentations_pipeline_is_a_transform_unless_it_is_random(people, monkeypatch):
+    monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")  # or importing it asks the network for a newer version
+    library = pytest.importorskip("albumentations")
+    fixed, flipping = (library.Compose([library.HorizontalFlip(p=chance), library.ToFloat()]) for chance in (0, 0.5))
+    expected = palmaug.evaluate(Network(), on=people, transform=lambda image: image / 255)
+    assert palmaug.evaluate(Network(), on=people, transform=fixed).d_prime == pytest.approx(expected.d_prime, 1e-4)
+    with pytest.raises(PalmaugError, match="same batch"):
+        palmaug.evaluate(Network(), on=people, transform=flipping)
+
+
 @pytest.mark.parametrize("batch_size", [1, 7])
 def test_no_batch_is_larger_than_batch_size(people, batch_size):
     sizes = set()
