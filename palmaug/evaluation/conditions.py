@@ -27,14 +27,14 @@ def fields(
     """These fields of an `Evaluation`. `name`, `seed` and `part` are the caller's."""
     data, training, gallery = experiment.data, recogniser.training, experiment.gallery
     split = None if experiment.protocol == WHOLE_SET else data.split
-    variants = list(figures.get("families", {})) not in ([], ["original"])
+    ranked_variants = bool(figures.get("families", {}).keys() - {"original"})
+    variants = ranked_variants and experiment.variants_named
+    sample = figures["images"] if figures.get("sampled_from") else None
     given_gallery, pair_list = experiment.gallery_from == "caller", experiment.pair_list
     test = [
         _identity(data, split),
-        variants and (data.recipe.variants, data.recipe.roi.border, data.options.families, data.options.where),
-        variants and sorted(data.options.without),
-        [figures.get(field) for field in ("pairs_of_variants", "sampled_from")],
-        figures.get("sampled_from") and figures["images"],
+        variants and (data.recipe.variants, data.recipe.roi.border, _variant_choices(data)),
+        sample,
         given_gallery and _identity(gallery.data, gallery.data.split if gallery.data.part else None),
         pair_list and digest(pair_list.sources.tobytes()),
     ]
@@ -48,8 +48,8 @@ def fields(
     folds = [each.fold[0] for each in (training and training.split, split) if each and each.fold]
     conditions = [
         *_selection(data),
-        *(_variants(data) if figures.get("pairs_of_variants") else []),
-        *([f"a sample of {figures['images']:,}"] if figures.get("sampled_from") else []),
+        *([data.recipe.name, *_variant_choices(data)] if variants else []),
+        *([f"a sample of {sample:,}"] if sample else []),
         *([f"gallery {_gallery(gallery, data)}"] if given_gallery else []),
         *([f"pairs in {pair_list.file.name}"] if pair_list else []),
     ]
@@ -67,7 +67,7 @@ def fields(
         "split": training.split.name if training and training.own_split else split and split.name,
         "protocol": experiment.protocol,
         "part": (data.part or part or "test") if split else None,
-        "recipe": data.recipe.name if variants or len(data.variants) == 1 else "originals",
+        "recipe": data.recipe.name if ranked_variants or len(data.variants) == 1 else "originals",
         "conditions": conditions,
     }
 
@@ -78,7 +78,7 @@ def _digest(*values: object) -> str:
 
 def _identity(data: Dataset, split: Split | None) -> object:
     """The same on any machine, and for each fold or seed of a split."""
-    return data.manifest.fingerprint, split and _kind(split), data.part, _labels(data), data.options.select
+    return data.manifest.fingerprint, split and _kind(split), data.part, _labels(data), _selection(data)
 
 
 def _kind(split: Split) -> object:
@@ -95,7 +95,7 @@ def _labels(data: Dataset) -> list[int] | None:
 
 
 def _selection(data: Dataset) -> list[str]:
-    words = [f"{field} {_joined(values)}" for field, values in (data.options.select or {}).items()]  # type: ignore[arg-type]
+    words = [f"{field} {_joined(values)}" for field, values in sorted((data.options.select or {}).items())]  # type: ignore[arg-type]
     if not (labels := _labels(data)):
         return words
     if labels == list(range(labels[0], labels[-1] + 1)):
@@ -103,9 +103,11 @@ def _selection(data: Dataset) -> list[str]:
     return [f"palms {_joined(labels)}" if len(labels) <= MAX_LISTED_LABELS else counted(len(labels), "palm"), *words]
 
 
-def _variants(data: Dataset) -> list[str]:
-    bounds = [f"{name} {low:g} to {high:g}" for name, (low, high) in (data.options.where or {}).items()]
-    return [data.recipe.name, *([_joined(data.options.families)] if data.options.families else []), *bounds]
+def _variant_choices(data: Dataset) -> list[str]:
+    options = data.options
+    bounds = [f"{name} {low:g} to {high:g}" for name, (low, high) in (options.where or {}).items()]
+    families = [_joined(sorted(options.families))] if options.families else []
+    return [*families, *sorted(bounds), *(f"without {step}" for step in sorted(options.without))]
 
 
 def _gallery(gallery: ImageList, tested: Dataset) -> str:

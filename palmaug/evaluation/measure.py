@@ -144,7 +144,7 @@ def evaluate(
         data = runs.own_split(model, set, part or "test", recipe, select)
     else:
         raise PalmaugError(NO_SET)
-    experiment = Experiment.of(data, gallery)
+    experiment = Experiment.of(data, gallery, recipe is not None or (on is not None and names_variants(data)))
     if pair_list is not None:
         experiment = files.with_pair_list(experiment, Path(pair_list))
 
@@ -159,13 +159,12 @@ def evaluate(
     if gallery is not None or (data.options.select and recogniser.embed):  # its own classifier knows other photos
         recogniser = replace(recogniser, classifier=None)
 
-    named_variants = recipe is not None or (on is not None and names_variants(data))
     measurement = Measurement(recogniser, experiment, options, progress)
     if experiment.pair_list:
-        figures = measurement.listed_pairs(experiment.pair_list, named_variants)
+        figures = measurement.listed_pairs(experiment.pair_list)
     else:
-        figures = measurement.identification(with_variants=named_variants or on is None)
-        figures |= measurement.verification(with_variants=named_variants)
+        figures = measurement.identification(with_variants=experiment.variants_named or on is None)
+        figures |= measurement.verification()
     return measurement.result(figures, name)
 
 
@@ -182,8 +181,8 @@ class Measurement:
         experiment, own = self.experiment, self._own_classifier()
         classifier = own or nearest_template(self._gallery, self._embed_probes, self.recogniser.compare)
         originals = experiment.tested if own else experiment.probes
-        in_data = experiment.data if with_variants else experiment.data.reopened(families=["original"], where=None)
-        every = ImageList.of(in_data, originals.roster, originals.sources)
+        plain_data = experiment.data.reopened(families=["original"], where=None)
+        every = ImageList.of(experiment.data if with_variants else plain_data, originals.roster, originals.sources)
         drawn = every.sample(self.options.sample)
         ranks = rank(classifier, drawn, self.progress)
         if not len(ranks.mated) or len(classifier.palms) < 2:
@@ -193,7 +192,6 @@ class Measurement:
             )
         plain = ranks
         if every.variants.any() or len(drawn) < len(every):
-            plain_data = experiment.data.reopened(families=["original"], where=None)
             plain = rank(classifier, ImageList.of(plain_data, every.roster, every.sources), self.progress, "originals")
         if alone := len(drawn) - len(ranks.mated) - len(ranks.strangers):
             self.notes.append(f"rank-1 leaves out {counted(alone, 'probe')} with no other capture in the gallery")
@@ -201,7 +199,7 @@ class Measurement:
         zhou = bool(every.variants.any()) if self.options.zhou is None else self.options.zhou
         return {
             **msgspec.structs.asdict(ranks.accuracy()),
-            **self._strangers(ranks),
+            **self._strangers(ranks if experiment.variants_named else plain),
             "palms": len(np.unique(ranks.mated.palms)),
             "gallery_palms": ranks.gallery_palms,
             "enrolled": len(experiment.tested) - len(originals),
@@ -213,7 +211,7 @@ class Measurement:
             "zhou": self._zhou_tests(classifier, originals) if zhou else [],
         }
 
-    def verification(self, with_variants: bool) -> dict[str, Any]:
+    def verification(self) -> dict[str, Any]:
         """The figures of the variants' pairs if they were asked for and are not too many, and else of the photos'."""
         experiment = self.experiment
         if self.recogniser.embed is None:
@@ -227,7 +225,7 @@ class Measurement:
             self.notes.append("there is no pair of two captures of one palm, so there is no EER")
             return {}
         of_photos["eer_originals"] = of_photos["eer"]
-        if not with_variants:
+        if not experiment.variants_named:
             return of_photos
         images = ImageList.of(experiment.data, experiment.tested.roster, experiment.tested.sources)
         if not images.variants.any():
@@ -242,8 +240,8 @@ class Measurement:
         of_variants = self._all_pairs(images, self._templates(images), "image")
         return of_photos | of_variants | {"pairs_of_variants": bool(of_variants)}
 
-    def listed_pairs(self, pair_list: PairList, with_variants: bool) -> dict[str, Any]:
-        if with_variants or self.options.sample or self.options.zhou or not self.options.pairs:
+    def listed_pairs(self, pair_list: PairList) -> dict[str, Any]:
+        if self.experiment.variants_named or self.options.sample or self.options.zhou or not self.options.pairs:
             raise PalmaugError("a list of pairs is scored as it is; leave out `recipe`, `sample`, `zhou` and `pairs`")
         probes, gallery, file = self.experiment.tested, self.experiment.gallery, pair_list.file
         listed = np.column_stack([probes.rows_of(pair_list.sources[:, 0]), gallery.rows_of(pair_list.sources[:, 1])])
@@ -264,7 +262,7 @@ class Measurement:
             said += caveats.about_run(experiment, training, trained)
         elif recogniser.learns:
             said += caveats.about_own_model(experiment)
-        if figures.get("eer_interval", [0])[0] > 50:
+        if "eer" in figures and figures["eer_interval"][0] > 50:
             said.append("pairs of one palm score lower than pairs of two; if the scores are distances, negate them")
         refused, given = caveats.acquisition(experiment)
         findings = caveats.findings(experiment)
@@ -321,9 +319,8 @@ class Measurement:
             gallery, enrolled, words = probes, None, f"all unordered pairs of {counted(len(probes), noun)}"
         else:
             gallery, enrolled = experiment.gallery, self._gallery
-            others = counted(
-                len(gallery), "training photo" if experiment.gallery_from == "training" else "enrolled photo"
-            )
+            kind = "training" if experiment.gallery_from == "training" else "enrolled"
+            others = counted(len(gallery), f"{kind} photo")
             words = f"each of {counted(len(probes), f'tested {noun}')} with each of {others}"
         counts = AllPairs(recogniser.compare, templates, enrolled, recogniser.threads).count(self.progress)
         return self._pair_figures(counts, probes, gallery, words) if counts else {}

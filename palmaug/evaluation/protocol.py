@@ -171,10 +171,11 @@ class Experiment:
     gallery: ImageList
     probes: ImageList  # the tested photos, less any that were enrolled
     gallery_from: Literal["caller", "training", "tested"]  # from "tested", the pairs are all those among the tested
+    variants_named: bool = False  # by the caller; a run on its own split is ranked on the set's variants unasked
     pair_list: PairList | None = None
 
     @classmethod
-    def of(cls, data: Dataset, gallery: Gallery | None = None) -> "Experiment":
+    def of(cls, data: Dataset, gallery: Gallery | None = None, variants_named: bool = False) -> "Experiment":
         """Without a `gallery` it is the split's training photos, or where the palms are new their first captures."""
         protocol = data.split.protocol if data.split and (data.part or data.split.protocol == "paper") else WHOLE_SET
         if not len(data):
@@ -190,11 +191,13 @@ class Experiment:
             training = None
         if gallery is not None:
             chosen = (training or originals).reopened(select=gallery) if isinstance(gallery, Mapping) else gallery
-            return cls(data, protocol, tested, _enrolled(chosen, tested), tested, "caller")
+            return cls(data, protocol, tested, _enrolled(chosen, tested), tested, "caller", variants_named)
         if training:
-            return cls(data, protocol, tested, ImageList.of(training, roster).by_palm(), tested, "training")
+            return cls(
+                data, protocol, tested, ImageList.of(training, roster).by_palm(), tested, "training", variants_named
+            )
         first = np.isin(tested.sources, first_captures(tested))
-        return cls(data, protocol, tested, tested[first], tested[~first], "tested")
+        return cls(data, protocol, tested, tested[first], tested[~first], "tested", variants_named)
 
 
 def first_captures(images: ImageList) -> list[int]:

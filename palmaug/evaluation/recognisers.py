@@ -154,6 +154,7 @@ def own_matcher(
     get tensors as `Loader` gives them. A Keras model gets NumPy images with the channels last."""
     owner = getattr(function, "__self__", function)
     torch, keras = sys.modules.get("torch"), sys.modules.get("keras")  # a caller who has such a model has imported it
+    encode: Function
     if keras and isinstance(function, keras.Layer):
         encode = functools.partial(_call_keras, keras, function, transform)
     elif torch and isinstance(owner, torch.nn.Module):

@@ -215,7 +215,9 @@ def test_vectors_may_be_named_by_the_paths_that_export_listed(people, tmp_path, 
     assert figures(result) == {name: getattr(expected, name) for name in FIGURES}
 
 
-def test_a_keras_model_gets_its_channels_last_and_is_not_training(people, monkeypatch):
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_keras_model_gets_its_channels_last_and_is_not_training(people, monkeypatch, tmp_path):
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
     monkeypatch.setenv("KERAS_BACKEND", "torch")
     keras = pytest.importorskip("keras")
     layers = keras.layers.Conv2D(2, 8, 8), keras.layers.Dropout(0.5), keras.layers.Flatten()

@@ -103,6 +103,12 @@ def test_runs_are_averaged_only_if_they_differ_by_seed_or_fold(runs, small_set, 
     assert len(palmaug.table(results, "csv", columns="set").splitlines()) == 1 + 3
 
 
+def test_a_run_on_its_own_split_and_a_baseline_on_that_split_share_their_columns(runs, small_set):
+    results = [palmaug.evaluate(runs[0], zhou=False), palmaug.evaluate("compcode", on=small_set, split="draw-1")]
+    head, _, *rows = palmaug.table(results, "markdown", columns="set", figures="eer").splitlines()
+    assert head == "| name | set: EER % |" and rows[1] == f"| compcode | **{results[1].eer:.3f}** |"
+
+
 def test_mistakes_are_refused_before_any_work(runs, small_set, drawn_rois, tmp_path):
     (tmp_path / "mine.png").write_text("mine")
     for arguments, message in [
