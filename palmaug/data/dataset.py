@@ -24,6 +24,9 @@ from palmaug.system.files import StrPath
 Chosen = Sequence[int] | np.ndarray | slice
 """Indices, a boolean mask or a slice."""
 
+CLASS_COUNTS_OPENED: set[int] = set()
+"""Of the training sets that this process has opened. By them `evaluate` tells a network's logits from its features."""
+
 
 class Dataset:
     """The images of a set, photo by photo, each photo's variants in a row. `palmaug.open` is its other name.
@@ -120,6 +123,8 @@ class Dataset:
         self.sources, self.variants = catalogue.sources, catalogue.variants
         self.photos, self.photo_labels = catalogue.source_indices[catalogue.photos], catalogue.labels[catalogue.photos]
         self.size, self.colour, self.generated = catalogue.size, sets[0][1].recipe.roi.colour, catalogue.generated
+        if options.part == "train" or options.images:
+            CLASS_COUNTS_OPENED.add(len(self.classes))
 
     @property
     def path(self) -> Path:

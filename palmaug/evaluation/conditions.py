@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from palmaug.data.dataset import Dataset
+from palmaug.data.dataset import CLASS_COUNTS_OPENED, Dataset
 from palmaug.errors import counted
 from palmaug.evaluation.protocol import WHOLE_SET, Experiment, ImageList
 from palmaug.evaluation.recognisers import Recogniser
@@ -122,9 +122,10 @@ def _joined(values: Iterable[object]) -> str:
 
 
 def numbers_of_classes(data: Dataset) -> set[int]:
-    """How many classes a network may have that trained on this set: its palms or its train part's, generated or not."""
+    """How many classes a network may have been trained on: in this process, or on this set or its train part."""
     manifest = data.manifest
     split = data.split or (read_split(data.path, manifest, DEFAULT) if DEFAULT in split_names(data.path) else None)
     parts = ([manifest.sources[k] for k in photos] for photos in (manifest.photos, split.train if split else ()))
     real = {len({source.palm for source in sources if not source.synthetic}) for sources in parts}
-    return real | {palms + manifest.recipe.synthetic.palms + manifest.recipe.synthetic.remixed for palms in real}
+    generated = manifest.recipe.synthetic.palms + manifest.recipe.synthetic.remixed
+    return CLASS_COUNTS_OPENED | real | {palms + generated for palms in real}

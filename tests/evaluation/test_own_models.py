@@ -18,6 +18,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import palmaug
 from palmaug import PalmaugError
+from palmaug.data.dataset import CLASS_COUNTS_OPENED
 from palmaug.recipe.recipes import parse
 
 FIGURES = ("eer", "tar", "accuracy", "cmc", "d_prime", "pairs")
@@ -187,9 +188,12 @@ def test_a_large_common_offset_costs_no_precision(people, tmp_path, offset):
 
 def test_vectors_as_long_as_the_training_classes_may_be_logits(people):
     def notes(length):
-        return "".join(palmaug.evaluate(lambda images: coarse(images)[:, :length], on=people, split="people").notes)
+        return "".join(palmaug.evaluate(lambda x: x.reshape(len(x), -1)[:, :length], on=people, split="people").notes)
 
-    assert "logits" in notes(4) and "logits" not in notes(5)
+    CLASS_COUNTS_OPENED.clear()
+    assert "logits" in notes(4) and "logits" not in notes(5) and "logits" not in notes(8 + 29)
+    palmaug.open(people, "people", "train", recipe={"synthetic": {"palms": 29}}, images=1000)
+    assert "logits" in notes(8 + 29)
 
 
 def test_a_whole_set_that_is_split_by_people_says_that_its_training_people_were_tested(drawn_rois, tmp_path):
