@@ -12,7 +12,7 @@ from palmaug.system.jit import inlined, kernel
 
 RED, GREEN, BLUE = 19595, 38470, 7471  # ITU-R BT.601 luma, in 1/65536
 MAX_SAMPLES = 2048  # along a side; past it samples lie over a pixel apart, which bounds the time for any geometry
-DENSE_TAPS = 4  # past this many, a rectified ROI takes every other pixel: a bilinear sample reaches two
+DENSE_TAPS, SPARSE_PIXELS = 4, 4  # past so many along a pixel's side, a rectified ROI's samples lie up to so far apart
 BITS = 24  # fractional bits of a sample's position
 LUMA = -1  # in place of a colour plane's number
 
@@ -30,7 +30,7 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
     longest = math.isqrt(max(ax * ax + ay * ay, bx * bx + by * by))
     taps = min(max(1, -(-longest // (UNIT * size))), max(1, MAX_SAMPLES // size))  # samples along a pixel's side
     if depths:
-        taps = max(min(taps, DENSE_TAPS), -(-taps // 2))
+        taps = max(min(taps, DENSE_TAPS), -(-taps // SPARSE_PIXELS))
         p, q = depths
         ax, ay, bx, by = (DEPTH_UNIT + p) * ax, (DEPTH_UNIT + p) * ay, (DEPTH_UNIT + q) * bx, (DEPTH_UNIT + q) * by
         perspective = p, q, 2 * size * taps * DEPTH_UNIT, 1 - 2 * margin * taps

@@ -65,7 +65,7 @@ def test_a_rectified_roi_is_the_square_on_the_palms_plane():
     assert np.array(corners(rectified()[0])) == pytest.approx(QUADRILATERAL, abs=0.01)
 
 
-@pytest.mark.parametrize("scale", [1, 3], ids=["every pixel", "every other pixel"])
+@pytest.mark.parametrize("scale", [1, 3], ids=["every pixel", "sparsely"])
 def test_a_rectified_roi_and_its_surroundings_against_dense_sampling(scale):
     photo, (geometry, plane) = cv2.GaussianBlur(texture(320 * scale), (0, 0), 1.5), rectified(scale)
     v, u = (np.indices((48 * 16,) * 2) + 0.5) / (32 * 16) - 0.25

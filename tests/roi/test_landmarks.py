@@ -149,7 +149,7 @@ def test_a_back_or_a_pose_that_hides_the_palm_is_refused(monkeypatch):
     knuckles = hand.joints[KNUCKLES].mean()
     down = (hand.joints[WRIST] - knuckles) / abs(hand.joints[WRIST] - knuckles)
     edge_on = hand.joints - 0.8 * ((hand.joints - knuckles) / down).real * down
-    monkeypatch.setattr(search, "judged_again", lambda _, hand: hand)
+    monkeypatch.setattr(search, "confirmed", lambda _, hand: hand)
     for reason, altered in [
         ("back of hand", dataclasses.replace(hand, rightness=1 - hand.rightness)),
         ("palm covered", moved(INDEX[-1], hand.centre + 0.3 * (hand.joints[WRIST] - hand.centre))),

@@ -6,7 +6,7 @@ Points are complex numbers, x + iy, in the picture's pixels.
 import cmath
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,15 +27,15 @@ STEADY = [WRIST, *THUMB[:3], *FINGERS[1:, :2].ravel()]  # the joints that frame 
 USUAL_JOINTS = {
     WRIST: (-0.24 + 1.91j, 1 + 0.5j),
     THUMB[0]: (0.49 + 1.69j, 1 + 1j),
-    THUMB[1]: (1.04 + 1.23j, 0.8 + 0.8j),
-    INDEX[0]: (0.67 + 0.26j, 1 + 1j),
-    MIDDLE[0]: (0.21 + 0.12j, 1 + 1j),
-    RING[0]: (-0.23 + 0.15j, 1 + 1j),
-    LITTLE[0]: (-0.65 + 0.29j, 1 + 1j),
-    INDEX[1]: (0.93 - 0.36j, 0.5 + 0.3j),
-    MIDDLE[1]: (0.35 - 0.59j, 0.5 + 0.3j),
-    RING[1]: (-0.2 - 0.52j, 0.5 + 0.3j),
-    LITTLE[1]: (-0.8 - 0.19j, 0.5 + 0.3j),
+    THUMB[1]: (1.04 + 1.23j, 1.2 + 0.7j),
+    INDEX[0]: (0.67 + 0.26j, 0.8 + 1j),
+    MIDDLE[0]: (0.21 + 0.12j, 0.8 + 1j),
+    RING[0]: (-0.23 + 0.15j, 0.8 + 1j),
+    LITTLE[0]: (-0.65 + 0.29j, 0.8 + 1j),
+    INDEX[1]: (0.93 - 0.36j, 0.5 + 0.25j),
+    MIDDLE[1]: (0.35 - 0.59j, 0.5 + 0.25j),
+    RING[1]: (-0.2 - 0.52j, 0.5 + 0.25j),
+    LITTLE[1]: (-0.8 - 0.19j, 0.5 + 0.25j),
 }
 PLANE_JOINTS, (JOINT_PLACES, JOINT_WEIGHTS) = list(USUAL_JOINTS), np.array(list(USUAL_JOINTS.values())).T
 MAX_STRETCH = 2.4  # of a plane that can be undone: a palm turned by 65°
@@ -60,7 +60,8 @@ PALM_ZOOM, PALM_SHIFT = 2.6, 0.5  # MediaPipe's box around a proposed palm, and 
 HAND_ZOOM, HAND_SHIFT = 2.0, 0.1  # MediaPipe's box around the steady joints
 HAND_CENTRE, HAND_SIDE = 0.4j, 5.0  # the same box, in valley distances
 FILLING_ZOOM = 1.7  # the same box, over the side of a picture that the hand fills
-FURTHER_ZOOM = 1.25  # of the box
+SURE_PALMNESS = 0.93  # which nine in ten open, whole palms reach
+FURTHER_ZOOM, FURTHER_WEIGHT = 1.25, 0.7  # of the further looks' box, and of their joints against the first
 MIN_FINGERS = 3  # whose first joint past the knuckle lies in the picture
 MIN_PRESENCE = 0.9  # real hands get 0.95 or more
 SCATTER = 0.04  # hand sizes by which two looks' joints may differ on average; each further look allows as much again
@@ -137,12 +138,19 @@ def hand_filling(picture: np.ndarray) -> Hand | None:
     return next(filter(None, (_guessed(shown, box) for box in boxes)), None)
 
 
-def judged_again(picture: np.ndarray, hand: Hand) -> Hand:
-    """With its side told from further off, in two colourings. The model then tells a palm from a back more surely."""
-    box = _around(hand).part(BOX_CENTRE * (1 - FURTHER_ZOOM), FURTHER_ZOOM)
-    pictures = skin_coloured(picture), balanced(picture)
-    looks = [_look(shown, box, mirrored) for shown in pictures for mirrored in (False, True)]
-    return replace(hand, rightness=float(np.mean([look.rightness for look in looks])))
+def confirmed(picture: np.ndarray, hand: Hand) -> Hand:
+    """Where the model is less than sure that this is a palm, two more looks from further off.
+
+    It is then often wrong about the wrist and the thumb too, and with more room around the hand it does better.
+    """
+    if hand.palmness >= SURE_PALMNESS:
+        return hand
+    box, shown = _around(hand).part(BOX_CENTRE * (1 - FURTHER_ZOOM), FURTHER_ZOOM), skin_coloured(picture)
+    looks = [_look(shown, box, mirrored) for mirrored in (False, True)]
+    if min(look.presence for look in looks) < MIN_PRESENCE / 2:  # it was found in other colours
+        return hand
+    joints, rightness = (looks[0].joints + looks[1].joints) / 2, (looks[0].rightness + looks[1].rightness) / 2
+    return Hand(hand.joints + FURTHER_WEIGHT * (joints - hand.joints), hand.presence, rightness)
 
 
 def _guessed(picture: np.ndarray, box: Plane) -> Hand | None:

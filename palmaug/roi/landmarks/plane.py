@@ -12,7 +12,7 @@ import numpy as np
 
 Points = TypeVar("Points", complex, np.ndarray)
 
-PERSPECTIVE_WEIGHT = 0.3  # of the belief that there is none, which holds the fit where the points tell little
+PERSPECTIVE_WEIGHT = 0.15  # of the belief that there is none, which holds the fit where the points tell little
 PALM_CENTRE, HAND_CORNERS = 0.8j, np.array([-1.5 - 1j, 1.5 - 1j, 1.5 + 2.5j, -1.5 + 2.5j])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from palmaug.errors import PhotoRefused
 from palmaug.roi.geometry import Valleys
-from palmaug.roi.landmarks.hands import MAX_STRETCH, THUMB, TIPS, Hand, find_hands, hand_at, hand_filling, judged_again
+from palmaug.roi.landmarks.hands import MAX_STRETCH, THUMB, TIPS, Hand, confirmed, find_hands, hand_at, hand_filling
 from palmaug.roi.landmarks.hands import Hand as Side
 from palmaug.roi.landmarks.padding import unpadded
 from palmaug.roi.landmarks.plane import Plane
@@ -36,8 +36,7 @@ FAR = "hand too small: its palm is only a few pixels wide; retake it from nearer
 def find_valleys(photo: np.ndarray) -> Valleys:
     """The valleys and the plane of the palm in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
     picture = _working_picture(photo)
-    hand = _only_hand(picture)
-    hand = hand if hand.palmness >= CLEAR_PALMNESS else judged_again(picture, hand)
+    hand = confirmed(picture, _only_hand(picture))
     plane = palm_plane(picture, hand)
     _check_pose(hand, plane, picture)
     check_lines(picture, _frame(plane))
@@ -47,10 +46,13 @@ def find_valleys(photo: np.ndarray) -> Valleys:
 
 def with_plane(photo: np.ndarray, given: Valleys) -> Valleys:
     """Valleys that the user gave, on the plane of their hand. They stay as they are if the model sees none there."""
-    picture = _working_picture(photo)
+    try:
+        picture = _working_picture(photo)
+    except PhotoRefused:
+        return given
     ends = np.array([complex(*rescale(point, photo, picture)) for point in (given.left, given.right)])
     if hand := hand_at(picture, Frame(*ends.tolist())):
-        plane = palm_plane(picture, hand)
+        plane = palm_plane(picture, confirmed(picture, hand))
         left, right = plane.to_plane(ends).tolist()
         if plane.stretch < MAX_STRETCH and max(abs(left + 0.5), abs(right - 0.5)) < MAX_DISAGREEMENT:
             return _in_photo(plane.part((left + right) / 2, right - left), picture, photo, given.confidence, None)

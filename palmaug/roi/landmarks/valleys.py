@@ -29,8 +29,8 @@ VALLEYS_FROM_JOINTS = np.array(
 )
 
 # The usual places on the plane, with the thumb on the right, and their weights as in `USUAL_JOINTS`.
-USUAL_VALLEYS = {-0.495 + 0.02j: 3 + 3j, 0.02 - 0.12j: 3 + 3j, 0.51 - 0.03j: 3 + 3j}
-USUAL_SIDES = {-0.885 + 0.35j: 2, -0.925 + 0.75j: 2, -0.945 + 1.15j: 2, 0.925 + 0.25j: 2}  # a side tells only x
+USUAL_VALLEYS = dict.fromkeys([-0.495 + 0.02j, 0.02 - 0.12j, 0.51 - 0.03j], 2.3 + 2.3j)
+USUAL_SIDES = dict.fromkeys([-0.885 + 0.35j, -0.925 + 0.75j, -0.945 + 1.15j, 0.925 + 0.25j], 1.8)  # they tell only x
 
 # In valley distances. Of a pair of spans the first is x, counted from the valley or outwards, and the second y.
 STEP = 0.0125

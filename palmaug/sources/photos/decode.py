@@ -55,7 +55,7 @@ def decode(data: bytes, white: float | None = None) -> np.ndarray:
             pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
         pixels = _upright(pixels, _orientation(image))
     # A grey picture saved in colour must take the grey picture's path. The sparse look spares colour photos a pass.
-    if pixels.ndim == 3 and _is_grey(pixels[::16, ::16]) and _is_grey(pixels):
+    if pixels.ndim == 3 and _is_grey(pixels[::64, ::64]) and _is_grey(pixels):
         return np.ascontiguousarray(pixels[..., 0])
     return pixels
 
