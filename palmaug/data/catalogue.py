@@ -13,7 +13,7 @@ from palmaug.data import mix
 from palmaug.data.generated import Generated
 from palmaug.data.joining import LEFT_OUT, check_alike, check_apart, number_palms
 from palmaug.data.options import OpenOptions, as_indices, check_known
-from palmaug.data.order import ImageOrder, Order, weighted
+from palmaug.data.order import EvenOrder, ImageOrder, Order, weighted
 from palmaug.data.per_palm import Captures, PalmOrder
 from palmaug.data.pixels import Pixels, Supply
 from palmaug.data.selection import Joined, Selection, by_range, firsts
@@ -79,6 +79,10 @@ class Catalogue:
             other = "a dataset with `images` or `real_share`" if self.mixed else "`per_palm`"
             raise PalmaugError(f"{other} takes no `weights`; choose the variants with `families=` or `recipe=`")
         common = operator.index(size), bool(shuffle), operator.index(seed), drop_last, fresh
+        if per_palm is None and self.mixed and shuffle:
+            last = [part for part in self.selection.parts if len(part)][-1]  # generated palms have the fewest images
+            # With one more than a palm has, a sweep meets another variant in each.
+            return EvenOrder(*common, len(self.selection), 1 + len(last) // len(np.unique(self.labels[last.photos])))
         if per_palm is None:
             return ImageOrder(*common, self.selection, weighted(self.selection, self.families, weights or {}))
         return PalmOrder(*common, self.captures, operator.index(per_palm))

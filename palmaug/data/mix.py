@@ -35,7 +35,8 @@ def mix(options: OpenOptions, real_palms: int, asked: Synthetic) -> tuple[float,
         return 1 if share is None else share, asked
     learnable = min(images / PALM_IMAGES, PALMS_BY_ROOT * math.sqrt(images))
     if share is None:
-        palms = max(math.ceil(learnable) - real_palms, 0)
+        spare = math.ceil(learnable) - real_palms
+        palms = spare if spare >= real_palms else 0  # a handful would only unsettle a short run
         weights = REAL_WEIGHT * real_palms, palms if asked.adapt or not asked.count else asked.count
         share = max(weights[0] / sum(weights), LEAST_REAL_SHARE)
     else:

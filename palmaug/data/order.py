@@ -16,6 +16,7 @@ from palmaug.recipe.keys import key_of, word
 ROUNDS = 8  # of the Feistel network
 PLANNED_IMAGES = 1 << 14  # whose order is worked out at a time
 MAX_WEIGHT = 10_000
+SHORTEST_SWEEP = 128  # images; shorter ones would cost more to plan than to read
 
 Arrangement = Callable[[np.ndarray], np.ndarray]
 """From positions in an epoch to the dataset's indices: one index for each position, or a row of them."""
@@ -200,6 +201,35 @@ class ImageOrder(Order):
     def _draws(self) -> list[int]:
         """How many images each group adds to an epoch."""
         return [round(len(group) * weight) for group, weight in self.groups]
+
+
+@dataclass(frozen=True)
+class EvenOrder(Order):
+    """A shuffle in which each palm comes at even intervals, as a classifier loses track of one that stays away long.
+
+    Each *sweep* takes every `stride`-th image from another start, and shuffles them. A palm's images stand together,
+    so a palm with about `stride` of them comes once in each sweep.
+    """
+
+    count: int
+    stride: int
+
+    def round_sharding(self, rank: int, world_size: int) -> Sharding:
+        return Sharding(self.count, self.size, rank, world_size, True, self.drop_last)
+
+    def arrange(self, round: int) -> Arrangement:
+        key, stride = ("even", self.seed, round), max(min(self.stride, self.count // SHORTEST_SWEEP), 1)
+        starts = permute(np.arange(stride), stride, key_of(*key))
+        bounds = firsts((self.count - starts + stride - 1) // stride)
+
+        def indices_at(positions: np.ndarray) -> np.ndarray:
+            sweeps, found = np.searchsorted(bounds, positions, "right") - 1, np.empty(len(positions), np.int64)
+            for k in np.unique(sweeps).tolist():
+                places = permute(positions[sweeps == k] - bounds[k], bounds[k + 1] - bounds[k], key_of(*key, k))
+                found[sweeps == k] = starts[k] + stride * places
+            return found
+
+        return indices_at
 
 
 def weighted(images: Joined, families: Sequence[str], weights: Mapping[str, float]) -> list[tuple[Joined, float]]:

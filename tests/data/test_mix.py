@@ -160,7 +160,7 @@ def test_a_mixed_set_keeps_the_promises_of_the_order(folder):
 def test_the_bytes_are_pinned(folder):
     """Every machine must get these, as the ranks of one run may lie on several."""
     batch = next(train(folder, images=5000).batches(200))
-    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "b2934aa138fc4029"
+    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "20d7d86d11b0e825"
 
 
 def test_colour_lends_its_light_to_generated_palms(palms, tmp_path):
@@ -199,3 +199,13 @@ def test_sets_that_would_train_on_each_others_test_palms_are_refused(folder, pal
     others = built(write_palms(tmp_path / "others", seed=8), tmp_path / "turned", turn=90)
     with pytest.warns(UserWarning, match="--turn"):
         assert len(train([folder, others], images=5000)) == 5000
+
+
+def test_each_palm_comes_at_even_intervals(folder):
+    data = train(folder, images=100_000, relabel=True)
+    order = np.concatenate(list(data.catalogue.order(100, True, 0, None, False, None, False).batches(0, 0, 1)))
+    assert np.array_equal(np.sort(order), np.arange(len(data)))
+    labels = data.targets[order]
+    gaps = np.concatenate([np.diff(np.flatnonzero(labels == label)) for label in range(4, len(data.classes))])
+    assert np.mean(gaps > 2 * gaps.mean()) < 0.01  # in a plain shuffle, 0.135
+    assert (labels.reshape(-1, 100) < 4).mean(axis=1).std() < 0.05
