@@ -6,7 +6,7 @@ from pathlib import Path
 
 from palmaug.cli.console import printable
 from palmaug.errors import counted, some
-from palmaug.reports.info import SplitInfo, info
+from palmaug.reports.info import SplitInfo, info, info_of
 from palmaug.sources.source import NOT_SELECTED, Source, by_reason
 from palmaug.sources.survey import Survey
 from palmaug.store.manifest import Plan, read_manifest
@@ -20,7 +20,8 @@ Line = tuple[str, str]
 
 
 def describe_set(set: Path, seconds: float | None = None) -> str:
-    about, manifest = info(set), read_manifest(set)
+    manifest = read_manifest(set)
+    about = info_of(set, manifest)
     families = ", ".join(f"{count} {family}" for family, count in about.families.items())
     rows = [
         *_photos(manifest.sources, about.layout, about.notes),

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ class _Sample:
     """Photos spread evenly over a set, and its smallest and largest file, which are the likeliest to be odd."""
 
     def __init__(self, photos: Sequence[Source], space: Workspace) -> None:
-        by_size = sorted(photos, key=lambda photo: space.files[photo.path].path.stat().st_size)
+        by_size = sorted(photos, key=lambda photo: _file_bytes(space.files[photo.path].path))
         spread = [photos[k * len(photos) // SAMPLE_PHOTOS] for k in range(SAMPLE_PHOTOS) if photos]
         first = dict.fromkeys([*spread[:: SAMPLE_PHOTOS // FIRST_PHOTOS], *by_size[:1], *by_size[-1:]])
         self.first, self.rest = list(first), [photo for photo in dict.fromkeys(spread) if photo not in first]
@@ -202,3 +203,10 @@ def _vote(cropper: Cropper, source: Source, photo: np.ndarray, partner: Source, 
     tilted = None if other is None else tilt.tilted_between(roi, other)
     unsure = (source.confidence or 0) < finders.UNSURE
     return _Look(source, photo.ndim == 3, unsure=unsure, tilted=tilted, square=photo.shape[0] == photo.shape[1])
+
+
+def _file_bytes(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:  # the worker that reads it says what is wrong
+        return 0

@@ -205,7 +205,8 @@ class _Writer:
 def _sample_numbers(data: Dataset) -> dict[int, int]:
     """Each source's place among those of its palm, from 1. A copy that lacks photos numbers them as the whole set."""
     sources = [each.having(status="ok") if each.status == "absent" else each for each in data.sources]
-    return {index: number for photos in by_palm(sources).values() for number, index in enumerate(photos, 1)}
+    palms = by_palm(sources, data.manifest.recipe.split.train_session)
+    return {index: number for photos in palms.values() for number, index in enumerate(photos, 1)}
 
 
 def _write_picture(path: Path, image: np.ndarray) -> None:

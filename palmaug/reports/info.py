@@ -108,7 +108,11 @@ def info(set: StrPath) -> Info:
     >>> about.images, about.palms, about.splits["default"].test
     (24000, 4, 8)
     """
-    manifest = read_manifest(set)
+    return info_of(set, read_manifest(set))
+
+
+def info_of(set: StrPath, manifest: Manifest) -> Info:
+    """For a caller that has read the manifest already."""
     check_shards(Path(set), manifest)
     splits, notes = {}, [*manifest.notes, *set_notes(manifest)]
     for name in split_names(set):

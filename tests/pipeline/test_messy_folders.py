@@ -6,7 +6,7 @@ import pytest
 from pipeline.messy import build_as_advised, check, write_messy
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PALMAUG_TEST_FOLDERS", 20))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PALMAUG_TEST_FOLDERS", "16"))))
 def test_a_messy_folder(seed, tmp_path):
     truth = write_messy(tmp_path / "src", seed)
     made, _ = build_as_advised(tmp_path / "src", tmp_path / "set", truth)

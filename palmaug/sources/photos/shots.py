@@ -83,7 +83,7 @@ def join_shots(
     joined = _joined(sources, hinted if cropped else list(_alike(hinted, thumbnails, HINTED_SHARE)))
     unhinted = [pair for pair in unhinted if len({joined[k].copy_of or joined[k].path for k in pair}) > 1]
     near = _alike(unhinted, thumbnails, UNHINTED_CROPS_SHARE if cropped else UNHINTED_SHARE)
-    return _joined(joined, [pair for pair, turn in near.items() if _same_detail(*map(load, pair), turn)])
+    return _joined(joined, [(a, b) for (a, b), turn in near.items() if _same_detail(load(a), load(b), turn)])
 
 
 def _occasions(sources: Sequence[Source]) -> Iterator[list[int]]:
@@ -195,7 +195,7 @@ def _same_detail(one: np.ndarray, other: np.ndarray, turn: int) -> bool:
     for pixels in (one, other):
         grey = Image.fromarray(pixels).convert("L").resize((width // step, height // step), Image.Resampling.BOX)
         detail = np.asarray(grey, np.float32) - np.asarray(grey.filter(ImageFilter.GaussianBlur(1.2)), np.float32)
-        limit = max(np.quantile(abs(detail), DETAIL_QUANTILE), 1)
+        limit = max(float(np.quantile(abs(detail), DETAIL_QUANTILE)), 1.0)
         detail = detail.clip(-limit, limit)
         spectra.append(np.fft.rfft2(detail / (np.linalg.norm(detail) + 1e-6)))
     return bool(np.fft.irfft2(spectra[0] * spectra[1].conj(), detail.shape).max() >= MIN_DETAIL)
