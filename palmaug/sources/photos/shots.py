@@ -36,7 +36,7 @@ BURST_SECONDS = 2  # between two shots of a burst, at most
 # What is left of two thumbnails' difference once they are aligned, as a share of their contrast.
 HINTED_SHARE, UNHINTED_SHARE, UNHINTED_CROPS_SHARE = 0.2, 0.05, 0.02
 UNALIGNED_SHARE = 0.15  # beyond which a pair without a hint is not examined
-MIN_DETAIL = 0.45  # correlation of two photos' finest detail, at the best shift
+MIN_DETAIL = 0.4  # correlation of two photos' finest detail, at the best shift
 DETAIL_SIDE = 480  # pixels; larger photos are reduced to about this for it
 DETAIL_QUANTILE = 0.8  # stronger detail is cut off here, so that the hand's outline does not decide
 BLOCK_PHOTOS = 256  # of a palm, in their order, among which such pairs are sought
