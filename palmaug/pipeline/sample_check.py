@@ -22,10 +22,11 @@ MANY_SCENES = 0.25  # share of photos off a dark ground; up to this, grey ones a
 MIN_TILTED, TILTED_SHARE = 3, 1 / 3  # of the palms whose two photos match; in laboratory sets about 1 in 8 is tilted
 SQUASHED_SHARE = 1 / 6  # the same for square photos, which no camera takes: they may have been squashed
 MIN_UNSURE = 2  # photos of which `outline` is unsure
-MAX_LOST = 1  # photos that `outline` crops and `landmarks` doesn't, where only their tilt speaks for it
+MAX_LOST = 1  # photos that `outline` crops and `landmarks` doesn't, where the backgrounds don't need it
 
 MENDABLE = ("doubtful", "no finger valleys")  # the reasons of `outline` that the other finder may overcome
-TILT_NOTE = "photos of one palm differ in tilt or proportions, which the finder `landmarks` undoes"
+BETTER_NOTE = "the hands are tilted, squashed or hazy, which the finder `landmarks` copes with better than `outline`"
+NO_MODELS_NOTE = "the hand models would crop these photos better, but cannot be had; --finder landmarks says why"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class _Look(NamedTuple):
     scene: bool = False  # it doesn't suit `outline`
     unsure: bool = False  # it does, and `outline` sees a hand but doubts its valleys
     tilted: bool | None = None  # against another photo of its palm
-    square: bool = False  # the photo is
+    hazy: bool = False
+    square: bool = False  # the photo is as wide as it is tall
     whole_hand: bool = False  # looked for only in what should be a crop
 
 
@@ -66,9 +68,10 @@ class _Sample:
         looks = self._look_at(self.first, cropper)
         return looks if looks and all(look.scene for look in looks) else looks + self._look_at(self.rest, cropper)
 
-    def crops(self, cropper: Cropper) -> list[Source]:
+    def crops(self, cropper: Cropper, whole: bool = False) -> list[Source]:
+        """Of the first photos if all are cropped, and else, or if `whole`, of the rest too."""
         crops = [look.source for look in self._look_at(self.first, cropper)]
-        settled = crops and all(source.ok for source in crops)
+        settled = crops and not whole and all(source.ok for source in crops)
         return crops if settled else crops + [look.source for look in self._look_at(self.rest, cropper)]
 
     def _look_at(self, photos: Sequence[Source], cropper: Cropper) -> list[_Look]:
@@ -87,7 +90,7 @@ def check_sample(cropper: Cropper, sources: Sequence[Source], space: Workspace, 
     if cropper.input == "raw":
         needed = _for_scenes(looks) if finder == "auto" else finder
         rectify = cropper.settings.rectify is not False
-        wished = _for_poses(looks, needed, rectify)
+        wished = _for_hands(looks, needed, rectify)
         if only_vote or wished == "outline":
             finder = wished
         else:
@@ -113,16 +116,18 @@ def _partners(photos: Sequence[Source]) -> dict[str, Source]:
 def _for_scenes(looks: Sequence[_Look]) -> Finder:
     """The finder that the photos' backgrounds need."""
     many = sum(look.scene for look in looks) > MANY_SCENES * len(looks)
-    if many and all(look.scene or look.colour for look in looks):  # a phone's photos, even those taken in the dark
+    scanned = any(look.source.geometry and not look.colour for look in looks)  # in colour it may be a dark room
+    if many and not scanned:
         return "landmarks"
     return "both" if many or any(look.scene and look.colour for look in looks) else "outline"
 
 
-def _for_poses(looks: Sequence[_Look], needed: Finder, rectify: bool) -> Finder:
-    """The finder that would crop best: with the models, if the hands are tilted or `outline` is unsure of them."""
+def _for_hands(looks: Sequence[_Look], needed: Finder, rectify: bool) -> Finder:
+    """The finder that would crop best: with the models, if the hands are tilted or hazy, or `outline` is unsure."""
     pairs = [look.tilted for look in looks if look.tilted is not None]
     share = SQUASHED_SHARE if all(look.square for look in looks if look.tilted is not None) else TILTED_SHARE
-    if rectify and sum(pairs) >= max(MIN_TILTED, share * len(pairs)):
+    tilted = rectify and sum(pairs) >= max(MIN_TILTED, share * len(pairs))
+    if tilted or 2 * sum(look.hazy for look in looks) > len(looks):
         return "landmarks"
     return "both" if needed == "outline" and sum(look.unsure for look in looks) >= MIN_UNSURE else needed
 
@@ -135,16 +140,16 @@ def _with_models(
 
     try:
         note = load_models()
-    except PalmaugError as error:
+    except PalmaugError:
         if needed != "outline":
             raise
-        return needed, outlined, [f"these photos would be cropped better with the hand models, but {error}"]
-    tried = sample.crops(_with_finder(cropper, wished))
+        return needed, outlined, [NO_MODELS_NOTE]
+    tried = sample.crops(_with_finder(cropper, wished), whole=wished != needed)
     if wished == needed or wished == "both":
         return wished, tried, [note]
     cropped = {source.path for source in outlined if source.geometry}
     if sum(source.path in cropped and not source.ok for source in tried) <= MAX_LOST:
-        return wished, tried, [TILT_NOTE, note]
+        return wished, tried, [BETTER_NOTE, note]
     if needed == "outline":
         return needed, outlined, []
     return needed, sample.crops(_with_finder(cropper, needed)), [note]
@@ -201,8 +206,8 @@ def _vote(cropper: Cropper, source: Source, photo: np.ndarray, partner: Source, 
         return _Look(source, photo.ndim == 3, unsure=str(source.reason).startswith(MENDABLE))
     other = cropper.crop(partner, files[partner.path]).picture if partner.path != source.path else None
     tilted = None if other is None else tilt.tilted_between(roi, other)
-    unsure = (source.confidence or 0) < finders.UNSURE
-    return _Look(source, photo.ndim == 3, unsure=unsure, tilted=tilted, square=photo.shape[0] == photo.shape[1])
+    unsure, square = (source.confidence or 0) < finders.UNSURE, photo.shape[0] == photo.shape[1]
+    return _Look(source, photo.ndim == 3, unsure=unsure, tilted=tilted, hazy=finders.hazy(photo), square=square)
 
 
 def _file_bytes(path: Path) -> int:

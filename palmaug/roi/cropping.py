@@ -39,8 +39,8 @@ def crop(image: NewPhoto, size: int = 128, *, finder: Finder = "auto", colour: b
     size : int
         The ROI's side in pixels, from 16 to 512.
     finder : {"auto", "outline", "landmarks", "both"}
-        How the hand is found. `auto` takes the one that suits this picture, and `both` then tries the other.
-        `landmarks` also undoes the palm's tilt.
+        How the hand is found. `auto` takes the one that suits this picture. `both` does too, and asks
+        `landmarks` where `outline` is unsure. `landmarks` undoes the palm's tilt.
     colour : bool
         Keep RGB. Otherwise the ROI is grey.
 

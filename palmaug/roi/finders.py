@@ -2,7 +2,7 @@
 
 `outline` needs no model and takes a millisecond or two, but it needs a plain background, takes every palm as
 square-on, and cannot tell a palm from the back of a hand. `landmarks` runs pretrained models, which cope with any scene
-and any tilt but need most of the hand in view. `both` gives a photo the one that suits it, and then the other.
+and any tilt but need most of the hand in view. `both` also asks `landmarks` where `outline` suits but is unsure.
 """
 
 import contextlib
@@ -16,6 +16,7 @@ from palmaug.roi.landmarks import model_files, networks
 from palmaug.roi.landmarks import search as landmarks
 from palmaug.roi.outline import search as outline
 from palmaug.roi.outline.scene import featureless, on_dark_ground
+from palmaug.roi.outline.silhouettes import HAZY, steepness
 
 UNSURE = 0.3  # a confidence of `outline` under which the other finder is asked
 
@@ -53,6 +54,11 @@ def suited(photo: np.ndarray) -> Finder:
     picture = outline.working_picture(photo)
     scanned = on_dark_ground(picture) and (photo.ndim == 2 or shows_whole_hand(photo))
     return "outline" if scanned or featureless(picture) else "landmarks"
+
+
+def hazy(photo: np.ndarray) -> bool:
+    """Whether the hand's edges are soft, as in the glow of infrared light. `outline` is then less exact."""
+    return steepness(outline.working_picture(photo)) < HAZY
 
 
 def load_models() -> str:

@@ -2,6 +2,7 @@
 
 import json
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -84,7 +85,7 @@ def test_without_models_tilted_hands_are_cut_square_with_a_note_and_phone_photos
     tilted_photos, no_models, tmp_path
 ):
     made = build(tilted_photos, tmp_path / "set")
-    assert made.finder == "outline" and any("cropped better" in note for note in made.notes)
+    assert made.finder == "outline" and any("would crop these photos better" in note for note in made.notes)
     with pytest.raises(PalmaugError, match="no models here"):
         build(write(tmp_path / "src", scanned, scanned, phoned), tmp_path / "mixed")
 
@@ -93,6 +94,27 @@ def test_each_photo_of_a_mixed_folder_gets_its_own_finder_even_outside_the_sprea
     monkeypatch.setattr("palmaug.pipeline.sample_check.SAMPLE_PHOTOS", 4)  # the 1st, 3rd, 6th and 8th of ten
     made = build(write(tmp_path / "src", *[scanned] * 4, phoned), tmp_path / "set")
     assert made.finder == "both" and rectified(made) == [False] * 8 + [True] * 2
+
+
+def test_hazy_hands_get_landmarks(tmp_path):
+    def hazy(palm, capture):
+        photo = scanned(palm, capture)
+        return cv2.addWeighted(cv2.GaussianBlur(photo, (0, 0), 1.5), 0.5, cv2.blur(photo, (41, 41)), 0.5, 0)
+
+    assert build(write(tmp_path / "src", hazy, hazy), tmp_path / "set", dry_run=True).finder == "landmarks"
+
+
+def test_a_blank_file_among_phone_photos_is_no_scanners(tmp_path):
+    src = write(tmp_path / "src", phoned, phoned)
+    Image.new("L", (64, 64)).save(src / "palm-1" / "3.png")
+    assert build(src, tmp_path / "set", dry_run=True).finder == "landmarks"
+
+
+def test_hands_that_only_outline_can_crop_keep_it_though_they_are_tilted(tilted_photos, tmp_path, monkeypatch):
+    monkeypatch.setattr("palmaug.roi.landmarks.hands._settle", lambda picture, box: None)
+    monkeypatch.setattr("palmaug.roi.landmarks.hands.VIEWS", ())
+    made = build(tilted_photos, tmp_path / "set")
+    assert made.finder == "outline" and len(made.photos) == 6
 
 
 def test_a_photo_is_searched_once(tmp_path, monkeypatch):

@@ -67,7 +67,7 @@ def test_a_rectified_roi_is_the_square_on_the_palms_plane():
 
 @pytest.mark.parametrize("scale", [1, 3], ids=["every pixel", "sparsely"])
 def test_a_rectified_roi_and_its_surroundings_against_dense_sampling(scale):
-    photo, (geometry, plane) = cv2.GaussianBlur(texture(320 * scale), (0, 0), 1.5), rectified(scale)
+    photo, (geometry, plane) = cv2.GaussianBlur(texture(320 * scale), (0, 0), 1.5 * scale), rectified(scale)
     v, u = (np.indices((48 * 16,) * 2) + 0.5) / (32 * 16) - 0.25
     x, y = cv2.perspectiveTransform(np.dstack([1.2 * u - 0.6, 1.2 * v + 0.2]), plane).transpose(2, 0, 1)
     dense = ndimage.map_coordinates(photo.astype(float), [y, x], order=1, mode="nearest")

@@ -128,6 +128,22 @@ def test_a_glove_is_refused_for_its_lack_of_lines(finder):
         find(glove.clip(0, 255).astype(np.uint8), finder)
 
 
+def test_the_faint_lines_of_a_tinted_infrared_photo_are_enough():
+    photo, _ = draw_hand(2, 1)
+    faint = np.where(photo > 70, 150 + 0.1 * (photo - 150.0), photo)
+    assert find((faint[..., None] * (1, 0.6, 1.1)).astype(np.uint8), "outline").confidence > 0.5
+    with pytest.raises(PhotoRefused, match=r"^no lines: "):  # in daylight, skin has deeper ones
+        find(np.where(photo[..., None] > 70, faint[..., None] * SKIN, (10, 30, 60)).astype(np.uint8), "outline")
+
+
+def test_both_asks_landmarks_where_outline_is_unsure(monkeypatch):
+    photo, true = draw_hand(2, 1)
+    assert find(photo, "both").plane is None
+    monkeypatch.setattr("palmaug.roi.outline.search.MAX_MOVE", -1)  # so that it doubts every hand
+    found = find(photo, "both")
+    assert found.plane is not None and error(found.left, found.right, true) < 0.08
+
+
 def test_two_hands_are_refused_unless_one_is_clearly_the_larger():
     (first, true), (second, _) = draw_hand(2, 1), draw_hand(3, 1)
     with pytest.raises(PhotoRefused, match=r"^two hands: "):

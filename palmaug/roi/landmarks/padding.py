@@ -27,4 +27,4 @@ def unpadded(picture: np.ndarray) -> np.ndarray:
     if len(cv2.approxPolyDP(hull, RINGING, True)) > MAX_CORNERS or cv2.mean(lit, photo)[0] < 1 - MAX_BLACK_INSIDE:
         return picture  # a hand on a black ground
     _, nearest = cv2.distanceTransformWithLabels(1 - photo, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)
-    return np.asarray(picture[photo > 0][nearest - 1])
+    return np.asarray(picture[photo > 0][nearest.astype(np.intp) - 1])

@@ -5,9 +5,9 @@ import contextlib
 import numpy as np
 
 from palmaug.errors import PhotoRefused
+from palmaug.recipe.recipes import Hand as Side
 from palmaug.roi.geometry import Valleys
 from palmaug.roi.landmarks.hands import MAX_STRETCH, THUMB, TIPS, Hand, confirmed, find_hands, hand_at, hand_filling
-from palmaug.roi.landmarks.hands import Hand as Side
 from palmaug.roi.landmarks.padding import unpadded
 from palmaug.roi.landmarks.plane import Plane
 from palmaug.roi.landmarks.valleys import palm_plane
@@ -18,7 +18,7 @@ from palmaug.roi.outline.scene import DOMINANT
 from palmaug.roi.outline.search import BY_HAND, MIN_SIDE, NO_HAND, OUT_OF_FRAME, TOO_SMALL, TWO_HANDS
 
 LONG_SIDE = 800  # pixels; larger photos are searched at this size
-MIN_PALMNESS, CLEAR_PALMNESS = 0.45, 0.65  # to be cut, and to be called left or right; backs get under 0.2
+MIN_PALMNESS, CLEAR_PALMNESS = 0.35, 0.65  # to be cut, and to be called left or right; backs get under 0.2
 MAX_UNSEEN = 0.4  # share of the palm beyond the photo's edge
 MIN_ACROSS = 12  # pixels between the valleys
 

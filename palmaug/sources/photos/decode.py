@@ -172,7 +172,7 @@ def _orientation(image: Image.Image) -> int:
         orientation = image.getexif().get(ORIENTATION)
     except (SyntaxError, ValueError, OSError):  # the notes are damaged, not the picture
         return 1
-    return orientation if orientation in range(1, 9) else 1
+    return orientation if isinstance(orientation, int) else 1
 
 
 def _upright(pixels: np.ndarray, orientation: int) -> np.ndarray:
