@@ -130,7 +130,7 @@ def test_a_glove_is_refused_for_its_lack_of_lines(finder):
 
 def test_the_faint_lines_of_a_tinted_infrared_photo_are_enough():
     photo, _ = draw_hand(2, 1)
-    faint = np.where(photo > 70, 150 + 0.1 * (photo - 150.0), photo)
+    faint = np.where(photo > 70, 150 + 0.08 * (photo - 150.0), photo)
     assert find((faint[..., None] * (1, 0.6, 1.1)).astype(np.uint8), "outline").confidence > 0.5
     with pytest.raises(PhotoRefused, match=r"^no lines: "):  # in daylight, skin has deeper ones
         find(np.where(photo[..., None] > 70, faint[..., None] * SKIN, (10, 30, 60)).astype(np.uint8), "outline")
