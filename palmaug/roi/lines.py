@@ -13,7 +13,7 @@ LINE_SHARE = 0.05  # of the palm, the darkest
 # Their least darkness, as a share of the skin's brightness. Infrared photos, which have one tint, have the faintest.
 MIN_DARKNESS, MIN_TINTED_DARKNESS = 0.016, 0.007
 CRISP = 85  # the steepness of a clear one. Haze dims the lines as it dims the edges, so less is asked under it
-MAX_OFF_TINT = 3.0  # grey levels by which such a photo's colours stray from one line, as a standard deviation
+MAX_OFF_TINT = 4.0  # grey levels by which such a photo's colours stray from the shades of one, as a root mean square
 
 NO_LINES = "no lines: the palm is blank, as in a glove or a blurred or overexposed photo; retake it"
 
@@ -29,8 +29,8 @@ def check_lines(picture: np.ndarray, frame: Frame) -> None:
 def _one_tint(picture: np.ndarray) -> bool:
     if picture.ndim == 2:
         return True
-    colours = cv2.resize(picture, (32, 32), interpolation=cv2.INTER_AREA).reshape(-1, 3)
-    return bool(np.linalg.eigvalsh(np.cov(colours.T))[1] < MAX_OFF_TINT**2)
+    colours = cv2.resize(picture, (32, 32), interpolation=cv2.INTER_AREA).reshape(-1, 3).astype(float)
+    return bool(np.linalg.eigvalsh(colours.T @ colours / len(colours))[1] < MAX_OFF_TINT**2)
 
 
 def _darkness(picture: np.ndarray, frame: Frame) -> float:

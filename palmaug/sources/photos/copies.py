@@ -56,7 +56,10 @@ def _copies(
     sources: Sequence[Source], thumbnails: Mapping[int, np.ndarray], load: Callable[[int], np.ndarray]
 ) -> list[list[int]]:
     """The indices of each picture that is there several times."""
-    from scipy.cluster.hierarchy import DisjointSet
+    pairs = _near_pairs(sources, thumbnails)
+    if not pairs and not any(source.copy_of for source in sources):
+        return []
+    from scipy.cluster.hierarchy import DisjointSet  # takes half a second
 
     used = [index for index, source in enumerate(sources) if source.ok]
     groups, first = DisjointSet(used), dict[object, int]()
@@ -67,7 +70,7 @@ def _copies(
     sizes = {index: size_of(small) for index, small in thumbnails.items()}
     uses, misses = Counter(sizes.values()), Counter[int]()
     traced = set[int]()  # a resized copy has one original, the nearest; else it would link that with a similar shot
-    for one, other in _near_pairs(sources, thumbnails):
+    for one, other in pairs:
         if groups.connected(one, other) or max(misses[one], misses[other]) >= MAX_MISSES:
             continue
         resized = sizes[one] != sizes[other]
