@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from palmaug.data.selection import firsts, spread
+from palmaug.data.selection import firsts
 from palmaug.recipe.keys import key_of, word
 from palmaug.recipe.recipes import Recipe, Synthetic
 from palmaug.recipe.variants import image_keys
+from palmaug.sources.groups import spread
 from palmaug.sources.source import Source
 
 if TYPE_CHECKING:

@@ -10,9 +10,10 @@ import numpy as np
 from msgspec import structs
 
 from palmaug.data.options import OpenOptions
-from palmaug.data.selection import Joined, Resampled, Selection, firsts, spread
+from palmaug.data.selection import Joined, Resampled, Selection, firsts
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Synthetic
+from palmaug.sources.groups import spread
 
 PALM_IMAGES = 130  # a short run can learn one palm for every so many images
 PALMS_BY_ROOT = 2.2  # a long one, so many times the square root of its images

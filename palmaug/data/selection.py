@@ -4,15 +4,12 @@ import bisect
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
 from palmaug.recipe.keys import word
 
 CHUNK_IMAGES = 1 << 17  # tested at a time, which bounds the memory
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -143,11 +140,6 @@ class Joined:
 
     def of_variants(self, wanted: np.ndarray) -> "Joined":
         return Joined([part.of_variants(wanted) for part in self.parts if isinstance(part, Selection)])
-
-
-def spread(items: Sequence[T], most: int) -> Sequence[T]:
-    """All of them, or so many at even steps."""
-    return items if len(items) <= most else [items[k * len(items) // most] for k in range(most)]
 
 
 def firsts(counts: Sequence[int] | np.ndarray) -> np.ndarray:

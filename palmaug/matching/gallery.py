@@ -8,7 +8,7 @@ import numpy as np
 
 from palmaug.matching import ordinal
 from palmaug.progress import Progress, silent
-from palmaug.sources.groups import members
+from palmaug.sources.groups import members, spread
 
 Rois = Callable[[list[int]], np.ndarray]
 """Gives the ROIs of the sources at these indices."""
@@ -204,8 +204,3 @@ def probes_of(groups: Sequence[np.ndarray]) -> np.ndarray:
         some = spread(photos, PROBES)
         row[: len(some)] = some
     return probes
-
-
-def spread(photos: np.ndarray, most: int) -> np.ndarray:
-    """Some of them at even steps."""
-    return photos[:: max(1, -(-len(photos) // most))]

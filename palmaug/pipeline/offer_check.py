@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from palmaug.errors import PalmaugError
-from palmaug.matching.gallery import Gallery, spread
+from palmaug.matching.gallery import Gallery
 from palmaug.matching.suspects import Groups
 from palmaug.pipeline.cropper import Cropper
 from palmaug.pipeline.name_check import confirm
@@ -17,6 +17,7 @@ from palmaug.pipeline.workers import Workers
 from palmaug.pipeline.workspace import Files, PhotoFile, Workspace, in_tasks
 from palmaug.progress import Progress
 from palmaug.recipe.recipes import Input, Roi
+from palmaug.sources.groups import spread
 from palmaug.sources.labels.offers import Offer, Undecided
 from palmaug.sources.photos.scan import find_photos, hash_files
 from palmaug.sources.source import Source

@@ -1,9 +1,12 @@
 """Joining things into groups, where a chain of links is enough."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+Items = TypeVar("Items", np.ndarray, Sequence[Any])
 
 
 def connected(count: int, one: ArrayLike, other: ArrayLike) -> np.ndarray:
@@ -36,3 +39,11 @@ def numbered(names: Iterable[Hashable]) -> np.ndarray:
     """A number for each name, from 0 in the order in which they first stand."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(name, len(numbers)) for name in names], int)
+
+
+def spread(items: Items, most: int) -> Items:
+    """All of a group, or so many of its members at even steps."""
+    if len(items) <= most:
+        return items
+    places = [k * len(items) // most for k in range(most)]
+    return items[places] if isinstance(items, np.ndarray) else [items[place] for place in places]

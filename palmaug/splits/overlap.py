@@ -13,7 +13,7 @@ import numpy as np
 
 from palmaug.errors import counted, some
 from palmaug.sources.captures import captures_of
-from palmaug.sources.groups import members, numbered
+from palmaug.sources.groups import members, numbered, spread
 from palmaug.sources.source import Source, matchable, natural
 from palmaug.splits.parts import PARTS
 from palmaug.splits.split_files import DEFAULT, Split
@@ -91,7 +91,7 @@ def crops_of(folder: StrPath, manifest: Manifest, photos: Iterable[int] | None =
 
 def shared_palms(one: Crops, other: Crops) -> list[tuple[str, str]]:
     """The palms that two sets both show, by their names in each. The pictures alone tell it, mirrored or not."""
-    from palmaug.matching.gallery import PROBES, Gallery, spread  # loads Numba
+    from palmaug.matching.gallery import PROBES, Gallery  # loads Numba
 
     if not (len(one.photos) and len(other.photos)):
         return []

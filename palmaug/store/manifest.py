@@ -5,7 +5,7 @@ They may come from a stranger or from another release, so all that is read is ch
 
 import hashlib
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -17,7 +17,7 @@ from palmaug.errors import PalmaugError, counted
 from palmaug.recipe.recipes import MAX_SIZE, Finder, Input, Recipe, Seed
 from palmaug.recipe.variants import Variant, table
 from palmaug.sources.photos.scan import MAX_PHOTOS
-from palmaug.sources.source import Digest, Kind, Name, Sha256, Source, by_palm
+from palmaug.sources.source import Digest, Name, Sha256, Source
 from palmaug.system.files import StrPath, read_json
 from palmaug.version import VERSION
 
@@ -93,15 +93,6 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     def surroundings_bytes(self) -> int:
         """Of one real photo. Generated palms have none."""
         return math.prod(self.recipe.roi.shape_with(self.margin)) if self.margin else 0
-
-    def by_palm(self) -> dict[str, list[int]]:
-        """The indices of each palm's photos in the order in which they were taken: the training session comes first."""
-        return by_palm(self.sources, self.recipe.split.train_session)
-
-    def findings(self, photos: Iterable[int] | None = None) -> Counter[Kind]:
-        """How many of these photos, or of all, the build's audit named, by kind. Before format 3 it recorded none."""
-        sources = (self.sources[index] for index in (self.photos if photos is None else photos))
-        return Counter(source.finding for source in sources if source.finding)
 
     def settings(self, **changes: object) -> dict[str, Any]:
         """The fields that a plan and its manifest share, as this release writes them."""

@@ -12,6 +12,7 @@ from sources.looking import every
 
 import palmaug
 from palmaug import PalmaugError
+from palmaug.sources.source import by_palm
 from palmaug.splits.overlap import overlap
 
 QUICK = {"recipe": "originals", "jobs": 1}
@@ -29,6 +30,10 @@ def write(tmp_path):
         return tmp_path / "src"
 
     return write
+
+
+def findings(manifest):
+    return Counter(source.finding for source in manifest.sources if source.finding)
 
 
 def both_hands(palm, shot):
@@ -49,7 +54,7 @@ def test_both_hands_in_a_folder_are_two_palms_of_one_person(write, tmp_path):
     assert made.palms == tuple(f"{name}_{side}" for name in PEOPLE[:3] for side in "ab")
     assert [source.label for source in made.sources] == np.repeat(range(6), 4).tolist()
     assert {(source.subject, source.named.palm) for source in made.sources} == {(name, name) for name in PEOPLE[:3]}
-    assert not made.findings()
+    assert not findings(made)
     before = snapshot(out)
     assert palmaug.build(src, out, **QUICK) == made == palmaug.rebuild(out, src, tmp_path / "again", jobs=1)
     assert snapshot(out) == before
@@ -65,7 +70,7 @@ def test_what_the_user_states_wins_and_is_questioned(write, tmp_path, option):
     made = palmaug.build(write(both_hands, 6), tmp_path / "set", **option, **QUICK)
     assert made.palms == PEOPLE[:3]
     assert "several palms under 3 of the 3 names" in made.notes[0]
-    assert made.findings() == {"two palms, one name": 12}
+    assert findings(made) == {"two palms, one name": 12}
 
 
 def test_single_mistakes_are_recorded_and_nothing_is_moved_or_dropped(write, tmp_path):
@@ -179,7 +184,7 @@ def test_a_mirrored_session_is_mirrored_back(write, tmp_path, options):
     src = write(name, 2, change=lambda image, palm, shot: mirrored(image) if shot > 1 else image)
     made = palmaug.build(src, tmp_path / "set", **options, **QUICK)
     assert [source.mirrored for source in made.sources] == [False] * 4 + [True] * 4
-    assert (made.palms, made.findings()) == (("anna_left", "bob_left"), {})
+    assert (made.palms, findings(made)) == (("anna_left", "bob_left"), {})
     assert "4 photos mirrored back" in made.notes[0]
     plain, turned_back = (palmaug.open(tmp_path / each)[:].images.astype(int) for each in ("plain", "set"))
     assert abs(plain - turned_back).mean() < 2
@@ -240,7 +245,8 @@ def test_the_session_that_trains_is_the_first_for_every_purpose(tmp_path):
     )
     options = {"input": "roi", "pattern": "{palm}/{session}/*", "train_session": "before", "max_per_palm": 3}
     made = palmaug.build(src, tmp_path / "set", **options, **QUICK)
-    assert [made.sources[index].session for index in made.by_palm()["a"]] == ["before", "before", "after"]
+    photos = by_palm(made.sources, made.recipe.split.train_session)["a"]
+    assert [made.sources[index].session for index in photos] == ["before", "before", "after"]
 
 
 def test_an_option_out_of_range_is_named_as_it_was_typed(photos, tmp_path):
