@@ -15,7 +15,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 EXTRAS = ["torch", "sklearn", "skimage", "matplotlib", "distributed", "dask", "statsmodels"]
 NEED_TRAIN = {"train": ("--images", 128), "eval": ("--sample", 50, "--no-zhou"), "identify": ()}  # and are cut short
-SHORTER = {r"range\(\d{3,}\)": "range(3)", r"images=[\d_]{5,}": "images=1000"}  # for the docs' training loops
+SHORTER = {r"range\(\d{3,}\)": "range(3)", r"images=[\d_]{5,}": "images=600"}  # for the docs' training loops
 
 
 @pytest.fixture

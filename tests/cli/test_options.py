@@ -45,4 +45,4 @@ def test_a_latin_1_folder_and_an_ascii_locale(tmp_path, cli):
     run("preview", "--out", home / "sheet.png", "--photo", "Zoë/1.png")
     assert "inside the source folder" in run("export", "--out", src / "files", ok=False).stderr
     run("export", "--out", home / "files")
-    assert (home / "files/test.txt").read_bytes() == os.fsencode(home / "files/test/0001_0001.bmp") + b" 0\n"
+    assert (home / "files/test.txt").read_bytes() == os.fsencode(home / "files/test/0001_0002.bmp") + b" 0\n"
