@@ -79,7 +79,9 @@ class Catalogue:
             other = "a dataset with `images` or `real_share`" if self.mixed else "`per_palm`"
             raise PalmaugError(f"{other} takes no `weights`; choose the variants with `families=` or `recipe=`")
         common = operator.index(size), bool(shuffle), operator.index(seed), drop_last, fresh
-        if per_palm is None and self.mixed and shuffle:
+        # Even intervals harm a run that is too short for its palms. One that `adapt` gave more palms is long enough.
+        roomy = self.mixed and self.generated and any(view.recipe.synthetic.adapt for view in self.views)
+        if per_palm is None and roomy and shuffle:
             last = [part for part in self.selection.parts if len(part)][-1]  # generated palms have the fewest images
             # With one more than a palm has, a sweep meets another variant in each.
             return EvenOrder(*common, len(self.selection), 1 + len(last) // len(np.unique(self.labels[last.photos])))

@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from helpers import write_crops
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -209,3 +210,11 @@ def test_each_palm_comes_at_even_intervals(folder):
     gaps = np.concatenate([np.diff(np.flatnonzero(labels == label)) for label in range(4, len(data.classes))])
     assert np.mean(gaps > 2 * gaps.mean()) < 0.01  # in a plain shuffle, 0.135
     assert (labels.reshape(-1, 100) < 4).mean(axis=1).std() < 0.05
+
+
+def test_a_run_too_short_for_generated_palms_is_plainly_shuffled(tmp_path):
+    src = write_crops(tmp_path / "src", [f"{palm}/{photo}.png" for palm in range(300) for photo in range(2)])
+    palmaug.build(src, tmp_path / "set", "open-set", input="roi", layout="folders", size=16, lazy=True, jobs=1)
+    data = palmaug.open(tmp_path / "set", images=6000)
+    repeats = [60 - len(set(labels)) for _, labels in data.batches(60)]
+    assert np.mean(repeats) == pytest.approx(5.3, abs=0.7)  # by chance, as with birthdays
