@@ -2,8 +2,7 @@
 
     python benchmarks/scale.py SCRATCH [PHOTOS ...]
 
-The photos are drawn hands, whose 50 pictures are shifted by ever other amounts, so that none is a copy of
-another. The sets are lazy, by the recipe `paper`.
+The photos are drawn hands, five a palm. The sets are lazy, by the recipe `paper`.
 """
 
 import shutil
@@ -11,23 +10,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 from measure import PALMAUG, measure
-from PIL import Image
 
 from palmaug.synthetic.hands import write_hands
 
 A_PALM = 5
 
 
-def varied(photo, turn):
-    down, across = divmod(turn, 25)
-    return np.pad(photo, ((2 * down, 0), (2 * across, 0)), "edge")[: photo.shape[0], : photo.shape[1]]
-
-
 def tasks(src, out, count):
     """For each, the command's arguments and the same call in Python."""
-    made, manifest, photo = out / "set", out / "set/manifest.json", src / "p0/0.jpg"
+    made, manifest, photo = out / "set", out / "set/manifest.json", src / "palm-001/01.jpg"
     build = ["build", "--src", src, "--out", made, "--lazy"]
     return {
         "build": (build, f"build('{src}', '{made}', lazy=True)"),
@@ -67,13 +59,11 @@ def tasks(src, out, count):
 
 def main(scratch, counts, twins_up_to=2500):
     write_hands(scratch / "drawn", 10, A_PALM)
-    drawn, rows = [np.asarray(Image.open(path)) for path in sorted(scratch.glob("drawn/*/*"))], {}
+    rows = {}
     measure(*PALMAUG, "build", "--src", scratch / "drawn", "--out", scratch / "warm", "--lazy")
     for count in counts:
         src, out = scratch / "src", scratch / "out"
-        for n in range(count):
-            (src / f"p{n // A_PALM}").mkdir(parents=True, exist_ok=True)
-            Image.fromarray(varied(drawn[n % len(drawn)], n // len(drawn))).save(src / f"p{n // A_PALM}/{n}.jpg")
+        write_hands(src, count // A_PALM, A_PALM)
         cells = {name: [] for name in tasks(src, out, count)}
         for python in (False, True):
             for name, (arguments, call) in tasks(src, out, count).items():
