@@ -16,7 +16,6 @@ SIDES = (-1.3, 1.3), (0.04, 0.68)  # where the palm's sides are sought: below th
 ROW_STEPS = 4  # between two rows there
 TOP, BODY, BOTTOM = np.s_[:4], np.s_[4:15], np.s_[12:]  # of those 17 rows
 HALF_WIDTH = 0.91  # of the usual palm
-USUAL_SIDE = np.full(17, HALF_WIDTH)
 NARROWEST, WIDEST = 0.7, 1.06  # half widths are clipped to these
 THUMB = 1.16  # a side further out than this is the thumb's, lying against the palm
 
