@@ -210,6 +210,9 @@ def reproduce(
     effort: Annotated[
         float, Option(metavar="SHARE", help="Multiplies the images that each network is shown; 0.01 is a trial.")
     ] = 1.0,
+    bfloat16: Annotated[
+        bool, Option("--bfloat16", help="Train cnn twice as fast, if the processor has bfloat16; else far slower.")
+    ] = False,
     input: Annotated[str | None, Option(metavar="raw|roi", help="As for build.")] = None,
     layout: Annotated[str | None, Option(metavar="NAME", help="As for build.")] = None,
     pattern: Annotated[str | None, Option(metavar="TEXT", help="As for build.")] = None,
@@ -220,7 +223,7 @@ def reproduce(
     from palmaug.papers.reproduction import REPORT
 
     options: dict[str, Any] = {"input": input, "layout": layout, "pattern": pattern, "labels": labels}
-    options |= {"palms": palms, "repeats": repeats, "effort": effort, "dry_run": dry_run}
+    options |= {"palms": palms, "repeats": repeats, "effort": effort, "bfloat16": bfloat16, "dry_run": dry_run}
     with bars() as progress:
         report = palmaug.reproduce(paper, src, out, table, announce=say, progress=progress, **options)
     if not dry_run:

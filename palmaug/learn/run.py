@@ -231,6 +231,8 @@ def finish(folder: Path, data: Dataset, plan: RunPlan, model: Model, effort: Eff
 
 
 def _check_same(folder: Path, held: RunPlan, asked: RunPlan) -> None:
+    """A setting that the run's release lacked counts as its default."""
+    held = structs.replace(held, settings=msgspec.to_builtins(parse_settings(held.model, held.settings)))
     old, new = ({**fields.pop("settings"), **fields} for fields in json.loads(to_json([held, asked])))
     if phrases := differences(old, new if held.model == asked.model else {"model": asked.model}):
         raise holds_another(folder, "a run", phrases[:1])

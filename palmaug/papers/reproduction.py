@@ -55,6 +55,7 @@ def reproduce(
     palms: int | None = None,
     repeats: int | None = None,
     effort: float = 1.0,
+    bfloat16: bool = False,
     dry_run: bool = False,
     announce: Callable[[str], None] = lambda text: None,
     progress: Progress = silent,
@@ -76,6 +77,8 @@ def reproduce(
         Use the first so many palms in every table; and so many seeds, or draws of the training photos.
     effort : float
         Multiplies the number of images that each network is shown; 0.01 is a trial.
+    bfloat16 : bool
+        Train `cnn` in it: twice as fast on a processor that has it, and far slower on others.
     dry_run : bool
         Only tell `announce` what would run.
     announce : function of str
@@ -95,7 +98,7 @@ def reproduce(
     if paper not in PAPERS:
         raise unknown("paper", paper, PAPERS)
     chosen, folder = PAPERS[paper], Path(out)
-    extent = checked({"palms": palms, "repeats": repeats, "effort": effort}, Extent, "option")
+    extent = checked({"palms": palms, "repeats": repeats, "effort": effort, "bfloat16": bfloat16}, Extent, "option")
     names = _names(chosen, tables)
     check_outside(folder, Path(src))
     report = _earlier(folder, paper)

@@ -40,6 +40,12 @@ class Extent(Struct, frozen=True):
     palms: PalmCount | None = None
     repeats: Annotated[int, Meta(ge=1, le=1000)] | None = None
     effort: Annotated[float, Meta(gt=0, le=100)] = 1.0  # multiplies the number of images that each network is shown
+    bfloat16: bool = False
+
+    @property
+    def precision(self) -> dict[str, bool]:
+        """As a setting of `cnn`."""
+        return {"bfloat16": True} if self.bfloat16 else {}
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,12 @@ class Sweep:
         for row, column, paper, model, settings in self.entries:
             accuracies = []
             for seed in range(repeats):
-                options = {"palms": people, "seed": seed, **settings}
+                options = {
+                    "palms": people,
+                    "seed": seed,
+                    **settings,
+                    **(bench.extent.precision if model == "cnn" else {}),
+                }
                 folder = run_name(model, **options, effort=effort)
                 accuracies.append(
                     bench.accuracy(

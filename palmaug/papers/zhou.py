@@ -23,6 +23,8 @@ from palmaug.splits.split import split
 
 ALL_PEOPLE, RUNS, HEADLINE_PERCENT = 310, 10, 99.95
 HEADLINE_SEEDS = {PEOPLE: 3, 100: 1}  # by the number of people
+EPOCHS = 12  # of the paper's 28
+SCHEDULE = {"batch": 1024, "hardest": 128}
 
 # The paper's error rates, in the order of `DEGREES`, `VARIANCES` and `DENSITIES`
 ERRORS = {
@@ -45,15 +47,14 @@ RIVAL_TEST_IMAGES = 1000
 
 
 def _images(people: int, extent: Extent) -> int:
-    from palmaug.learn.models.cnn import default_images  # PyTorch is an extra, which Ergen's tables 1 and 2 do without
-
-    return math.ceil(default_images(people * TRAIN_IMAGES) * extent.effort)
+    return math.ceil(EPOCHS * max(people, PEOPLE) * TRAIN_IMAGES * extent.effort)
 
 
 def _network(bench: Bench, people: int, protocol: str = "paper", seed: int = 0) -> Run:
-    """The network with its default settings. Both protocols give it the same number of images."""
+    """Both protocols give the network the same number of images."""
     name = paper_split(bench) if protocol == "paper" else split(bench.set, "photo", "photo", val=0).name
     options = {"split": name, "palms": people, "seed": seed, "images": _images(people, bench.extent)}
+    options |= SCHEDULE | bench.extent.precision
     return bench.run(run_name("cnn", **options), "cnn", **options)
 
 

@@ -138,3 +138,22 @@ def test_a_network_trains_on_a_gpu(small_set, tmp_path, model):
 def test_device_cuda_says_that_there_is_no_gpu(small_set, tmp_path):
     with pytest.raises(PalmaugError, match="finds no GPU"):
         palmaug.train(small_set, "cnn", tmp_path, device="cuda")
+
+
+def test_only_the_hardest_images_of_a_batch_are_learnt_from(small_set):
+    data = palmaug.open(small_set)
+    batch, model = next(data.batches(100)), Cnn(CnnSettings(hardest=7, margin=0), 8, data.size)
+    model._create(0)
+    model._gaussian, classes = np.zeros(len(data.variants), np.float32), torch.from_numpy(batch.labels)
+    loss, logits = model.loss(batch, classes)
+    plain = model.net(model.pixels(batch.images))
+    expected = nn.functional.cross_entropy(plain, classes, reduction="none").sort().values[-7:].mean()
+    weights = list(model.net.parameters())
+    torch.testing.assert_close(logits, plain)
+    torch.testing.assert_close(torch.autograd.grad(loss, weights), torch.autograd.grad(expected, weights))
+
+
+def test_bfloat16_learns_and_leaves_the_callers_precision_alone(small_set, tmp_path):
+    curve = read_curve(palmaug.train(small_set, "cnn", tmp_path, images=1200, batch=20, bfloat16=True).folder)
+    assert np.mean([point.mse for point in curve[-10:]]) < 0.8 * curve[0].mse
+    assert torch.get_float32_matmul_precision() == "highest"

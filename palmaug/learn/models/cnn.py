@@ -11,7 +11,7 @@ from torch.nn import functional
 from palmaug.data.batch import Batch
 from palmaug.extras import import_for
 from palmaug.learn.model import Effort, TrainingData
-from palmaug.learn.neural import BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
+from palmaug.learn.neural import FORWARD_IMAGES, BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
 
 TAPS = 5  # a kernel's side
 SIGMOID_GAIN = 4.0  # a sigmoid's slope is 1/4 at best, so weights start four times as large
@@ -25,6 +25,8 @@ class CnnSettings(NeuralSettings, frozen=True, kw_only=True):
     rate: Rate = 0.02
     decay: Decay = 0.2  # of the first layer's kernels alone, which the noise passes through
     margin: Annotated[float, Meta(ge=0, le=100)] = 10.0  # in logits, by which a Gaussian variant must win
+    hardest: BatchSize | None = None  # learn only from so many images of a batch: those with the highest loss
+    bfloat16: bool = False  # multiply in it: twice as fast on a processor that has it, and far slower on others
 
 
 class Cnn(Neural):
@@ -45,17 +47,32 @@ class Cnn(Neural):
 
     @staticmethod
     def budget(palms: int, images: int) -> int:
-        return default_images(images)
+        return min(BASE_IMAGES + EPOCHS * images, max(MOST_EPOCHS * images, LEAST_IMAGES), MOST_IMAGES)
 
     def fit(self, training: TrainingData) -> Effort:
         self._gaussian = np.array([each.family == "gaussian" for each in training.train.variants], np.float32)
-        return super().fit(training)
+        precision = torch.get_float32_matmul_precision()  # that of the optimiser's products
+        torch.set_float32_matmul_precision("medium" if self.settings.bfloat16 else precision)
+        try:
+            return super().fit(training)
+        finally:
+            torch.set_float32_matmul_precision(precision)
 
     def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
-        """Cross-entropy. A photo has so few noisy variants that, without a margin, they are learnt by heart."""
-        logits = self.net(self.pixels(batch.images))
-        margins = self.settings.margin * logits.new_tensor(self._gaussian[batch.variant])
-        return functional.cross_entropy(logits.scatter_add(1, classes[:, None], -margins[:, None]), classes), logits
+        """Late in a run, most images teach nothing. Finding the few that do takes a quarter of the time of learning."""
+        images = self.pixels(batch.images)
+        margins = self.settings.margin * images.new_tensor(self._gaussian[batch.variant])
+        if not self.settings.hardest or len(images) <= self.settings.hardest:
+            logits = self._logits(images)
+            return _losses(logits, classes, margins).mean(), logits
+        with torch.no_grad():
+            logits = torch.cat([self._logits(part) for part in images.split(FORWARD_IMAGES)])
+        hard = _losses(logits, classes, margins).topk(self.settings.hardest).indices
+        return _losses(self._logits(images[hard]), classes[hard], margins[hard]).mean(), logits
+
+    def _logits(self, images: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, torch.bfloat16, self.settings.bfloat16):
+            return self.net(images).float()
 
     def optimiser(self) -> torch.optim.Optimizer:
         """SOAP. Neighbouring pixels and pooled sigmoids are nearly copies of each other, which makes Adam crawl."""
@@ -69,8 +86,10 @@ class Cnn(Neural):
         )
 
 
-def default_images(train_images: int) -> int:
-    return min(BASE_IMAGES + EPOCHS * train_images, max(MOST_EPOCHS * train_images, LEAST_IMAGES), MOST_IMAGES)
+def _losses(logits: Tensor, classes: Tensor, margins: Tensor) -> Tensor:
+    """Cross-entropies. A photo has so few noisy variants that, without a margin, they are learnt by heart."""
+    handicapped = logits.scatter_add(1, classes[:, None], -margins[:, None])
+    return functional.cross_entropy(handicapped, classes, reduction="none")
 
 
 class PooledConv(nn.Conv2d):
