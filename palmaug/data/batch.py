@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -79,3 +79,21 @@ class Batch:
         file = io.BytesIO()
         self.picture().save(file, "PNG")
         return file.getvalue()
+
+
+class _Pair(NamedTuple):
+    images: np.ndarray
+    labels: np.ndarray
+
+
+class TupleBatch(Batch, _Pair):  # type: ignore[misc]
+    """A batch that is also the named tuple `(images, labels)`, since Keras trains on nothing but tuples.
+
+    Keras converts it by making another one from the two alone.
+    """
+
+    def __new__(cls, images: Any, labels: Any, *_: Any, **__: Any) -> "TupleBatch":
+        return super().__new__(cls, images, labels)
+
+    def __init__(self, images: Any, labels: Any, source: Any = None, variant: Any = None, salt: int = 0) -> None:
+        self.source, self.variant, self.salt = source, variant, salt

@@ -10,7 +10,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from palmaug.data.batch import Batch
+from palmaug.data.batch import Batch, TupleBatch
 from palmaug.data.catalogue import Catalogue
 from palmaug.data.options import OpenOptions, Ranges, Select, as_indices
 from palmaug.data.prefetch import Prefetch
@@ -324,7 +324,8 @@ class Dataset:
         order = self.catalogue.order(size, shuffle, seed, weights, drop_last, per_palm, fresh)
         epoch = operator.index(epoch)
         take = functools.partial(self.take, salt=order.salt(epoch))
-        return Prefetch(self.catalogue, order, threads).read(take, order.batches(epoch, rank, world_size, start))
+        batches = Prefetch(self.catalogue, order, threads).read(take, order.batches(epoch, rank, world_size, start))
+        return (TupleBatch(**vars(batch)) for batch in batches)
 
     def _locate(self, indices: Chosen) -> tuple[np.ndarray, np.ndarray]:
         return self.catalogue.selection.locate(as_indices(indices, len(self)))

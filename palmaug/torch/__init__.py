@@ -7,5 +7,6 @@ except ImportError as error:
 
 from palmaug.torch.batch import Batch
 from palmaug.torch.loader import Loader
+from palmaug.torch.transforms import standardise
 
-__all__ = ["Batch", "Loader"]
+__all__ = ["Batch", "Loader", "standardise"]

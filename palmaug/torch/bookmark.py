@@ -20,8 +20,14 @@ class Bookmark:
         self._loaded: dict[str, Any] = {}  # a state that the next pass resumes
         self._reached: tuple[int, int] | None = None  # the epoch of an unfinished pass, and its batches handed out
         self._first_counted: int | None = None  # the epoch that a framework's count of 0 stands for
+        self._named = False  # whether the user has named the next pass's epoch
         self.read_elsewhere = False
         self.place(epoch, start)
+
+    def name(self, epoch: int, start: int | None) -> None:
+        """Like `place`, and a framework that counts the passes counts on from there."""
+        self.place(epoch, start)
+        self._named = True
 
     def place(self, epoch: int, start: int | None) -> None:
         """Without a `start`, a state that was loaded for this epoch still holds."""
@@ -33,7 +39,7 @@ class Bookmark:
         if not {"epoch", "consumed", "batches"} <= state.keys():
             raise PalmaugError("this is not a Loader's state; give what `loader.state_dict()` returned")
         self.place(state["epoch"], 0)
-        self._loaded = dict(state)
+        self._loaded, self._named = dict(state), False
 
     def follow(self, count: int) -> None:
         """Go to the epoch that a framework names.
@@ -41,7 +47,9 @@ class Bookmark:
         Accelerate and Fabric count their passes from 0 in a resumed run too, so a count that begins at 0 begins
         where the user placed the loader.
         """
-        if self._first_counted is None:
+        if self._named:
+            self._first_counted, self._named = self._placed - count, False
+        elif self._first_counted is None:
             self._first_counted = self._placed if count == 0 else 0
         if self._first_counted + count != self.epoch:
             self._move(self._first_counted + count, 0)

@@ -146,7 +146,7 @@ class Loader(DataLoader[Batch]):
         >>> len(loader)
         1
         """
-        self._bookmark.place(epoch, start)
+        self._bookmark.name(epoch, start)
 
     def state_dict(self) -> dict[str, int]:
         """Tell how far the loader has come. It counts batches that were handed out, not those read ahead.

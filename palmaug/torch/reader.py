@@ -1,5 +1,6 @@
 """What a Loader's workers run: from indices to a batch of transformed tensors."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
@@ -62,10 +63,11 @@ class Reader(torch.utils.data.Dataset[Any]):
         return getattr(self.data, name)
 
     def __len__(self) -> int:
-        return len(self.data)
+        """The images of one pass, by which scripts divide the sum of its losses."""
+        return math.ceil(len(self.data) / self.order.epochs)
 
     def __getitem__(self, index: int) -> Any:
-        return next(iter(Samples(self._tensors(self._fetch([range(len(self))[index]])), 1)))
+        return next(iter(Samples(self._tensors(self._fetch([range(len(self.data))[index]])), 1)))
 
     def __getitems__(self, indices: Sequence[int | None] | Fetched) -> Samples:
         if isinstance(indices, Fetched):
@@ -102,7 +104,8 @@ class Reader(torch.utils.data.Dataset[Any]):
         return self.order.sharding(0, 0, 1).count if self.order.in_sequence else 0
 
     def _fetch(self, indices: Sequence[int | None]) -> Fetched:
-        epochs, own = np.divmod(np.array([each for each in indices if each is not None], np.int64), max(len(self), 1))
+        given = np.array([each for each in indices if each is not None], np.int64)
+        epochs, own = np.divmod(given, max(len(self.data), 1))
         epoch = int(epochs[0]) if len(epochs) else 0
         return Fetched(self.data.take(own, salt=self.order.salt(epoch)), epoch)
 

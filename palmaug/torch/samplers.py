@@ -46,7 +46,7 @@ class RankSampler(torch.utils.data.DistributedSampler[int]):
         return {
             **order.settings(),
             "world_size": self.num_replicas,
-            "images": len(self.data_source),
+            "images": len(self.data_source.data),
             "batches": batches,
         }
 
@@ -82,7 +82,7 @@ class OwnBatches:
         epoch = reader.bookmark.epoch
         batches = reader.order.batches(epoch, sampler.rank, sampler.num_replicas, sampler.skipped())
         if self._prefetch is None:
-            return ((batch + epoch * len(reader)).tolist() for batch in batches)
+            return ((batch + epoch * len(reader.data)).tolist() for batch in batches)
         take = functools.partial(reader.data.take, salt=reader.order.salt(epoch))
         return (Fetched(batch, epoch) for batch in self._prefetch.read(take, batches))
 
@@ -100,7 +100,7 @@ class AllRanks(torch.utils.data.Sampler[int | None]):
 
     def __iter__(self) -> Iterator[int | None]:
         reader = self._sampler.data_source
-        offset, size = reader.bookmark.epoch * len(reader), reader.order.width
+        offset, size = reader.bookmark.epoch * len(reader.data), reader.order.width
         batches = itertools.chain.from_iterable(self._steps())
         return itertools.chain.from_iterable((each + offset).tolist() + [None] * (size - len(each)) for each in batches)
 

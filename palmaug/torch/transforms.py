@@ -1,4 +1,4 @@
-"""Running a user's transform on a batch, with random draws that follow from the loader's seed."""
+"""The field's usual transform; and running any on a batch, with random draws that follow from the loader's seed."""
 
 import contextlib
 import functools
@@ -12,6 +12,34 @@ import numpy as np
 import torch
 
 from palmaug.torch.batch import each_view
+
+FLAT_LEVELS = 1e-6  # added to an image's deviation, so that a blank one stays finite
+
+
+def standardise(image: torch.Tensor) -> torch.Tensor:
+    """The `transform` that the field's networks expect: mean 0 and deviation 1 over the pixels that are not black.
+
+    Parameters
+    ----------
+    image : tensor (channels, size, size)
+
+    Returns
+    -------
+    float32 tensor
+        Black pixels stay 0.
+
+    Examples
+    --------
+    >>> loader = palmaug.torch.Loader(palmaug.open("shards"), 8, transform=palmaug.torch.standardise)
+    >>> next(iter(loader))
+    <Batch: images (8, 1, 64, 64) torch.float32>
+    """
+    levels = image.float()
+    lit = (levels > 0).float()
+    count = lit.sum()
+    centred = (levels - levels.sum() / count.clamp(min=1)) * lit
+    deviation = (centred.square().sum() / (count - 1).clamp(min=1)).sqrt()
+    return centred / (deviation + FLAT_LEVELS)
 
 
 class Transform:

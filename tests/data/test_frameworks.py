@@ -11,6 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import accelerate
+import lightning
 import pytest
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
@@ -123,6 +124,37 @@ def test_lightning_resumes_wherever_it_saved(data, tmp_path, saving, options, do
     whole = expected(data, range(5))
     assert fit(max_epochs=3, callbacks=ModelCheckpoint(tmp_path, "{step}", save_top_k=-1, **saving)) == whole[:30]
     assert fit(tmp_path / f"step={done}.ckpt", max_epochs=5) == whole[done:]
+
+
+def test_lightning_resumes_a_checkpoint_of_its_last_step_after_max_steps(data, tmp_path):
+    saver, model = ModelCheckpoint(tmp_path, "last", every_n_train_steps=13), script.Recorder()
+    script.trainer(max_steps=13, limit_val_batches=0, callbacks=saver).fit(model, Loader(data, script.SIZE))
+    script.trainer(limit_val_batches=0).fit(model, Loader(data, script.SIZE), ckpt_path=tmp_path / "last.ckpt")
+    assert model.seen == expected(data, range(2))
+
+
+def test_fabric_counts_on_from_an_epoch_that_the_user_names(data):
+    loader, seen = Loader(data, script.SIZE), []
+    wrapped = lightning.Fabric(accelerator="cpu").setup_dataloaders(loader)
+    for epoch, named in (4, True), (5, False), (9, True), (9, True), (10, False):
+        if named:
+            loader.set_epoch(epoch)
+        seen += [[epoch, script.pairs(batch)] for batch in wrapped]
+    assert seen == expected(data, [4, 5, 9, 9, 10])
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_keras_trains_on_batches(data, monkeypatch, tmp_path):
+    monkeypatch.setenv("KERAS_HOME", str(tmp_path))
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
+    import keras
+
+    model = keras.Sequential([keras.Input((64, 64, 1)), keras.layers.Flatten(), keras.layers.Dense(4)])
+    model.compile("sgd", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    model.fit(data.batches(script.SIZE), epochs=2, steps_per_epoch=5, shuffle=False, verbose=0)
+    assert model.optimizer.iterations.numpy() == 10
+    predicted = model.predict(data.batches(script.SIZE, shuffle=False), verbose=0)
+    assert predicted == pytest.approx(model.predict(data[:].images[..., None], verbose=0), rel=1e-4)
 
 
 def test_lightning_predicts_and_overfits_in_one_process(data):

@@ -237,3 +237,20 @@ def test_a_subclass_is_asked_for_its_items_or_refused(shards):
     assert np.array_equal(images, 255 - palmaug.open(shards)[:4].images)
     with pytest.raises(PalmaugError, match=r"Inverted\.__getitem__"):
         Loader(Inverted(shards), 4)
+
+
+def test_the_length_of_a_loaders_dataset_is_that_of_a_pass(noisy):
+    loader = Loader(noisy, 7, epochs=8, num_workers=1)
+    passes = [torch.cat([batch.images for batch in loader]) for _ in range(8)]
+    assert {len(images) for images in passes} == {len(loader.dataset)}
+    assert np.array_equal(torch.cat(passes)[:, 0], next(noisy.batches(len(noisy))).images)
+
+
+def test_standardise_leaves_black_out(noisy):
+    image = noisy[0][0].copy()
+    image[:20] = 0
+    lit = image[image > 0].astype(float)
+    expected = np.where(image > 0, (image - lit.mean()) / lit.std(ddof=1), 0)
+    assert np.allclose(palmaug.torch.standardise(torch.tensor(image[None]))[0], expected, atol=1e-4)
+    for level in (0, 9):
+        assert not palmaug.torch.standardise(torch.full((1, 8, 8), level, dtype=torch.uint8)).any()
