@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from palmaug.augment import filters, light, noise, shading
+from palmaug.augment import blur, frequency, light, noise, shading
 
-# For each family: parameters to integer settings, and the kernel that changes `images[rows]` in place.
+# For each family: parameters to integer settings, and the function that changes the planes of `images[rows]` in place.
 CHANGES: dict[str, tuple[Callable[..., np.ndarray], Callable[..., None]]] = {
     "lighting": (light.lighting_settings, light.lighting),
     "shading": (shading.shading_settings, shading.shading),
-    "blur": (filters.blur_settings, filters.blur),
-    "frequency": (filters.frequency_settings, filters.frequency),
+    "blur": (blur.blur_settings, blur.blur),
+    "frequency": (frequency.frequency_settings, frequency.frequency),
     "gaussian": (noise.gaussian_settings, noise.gaussian),
     "salt_pepper": (noise.salt_pepper_settings, noise.salt_pepper),
 }

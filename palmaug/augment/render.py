@@ -43,24 +43,30 @@ class Task(NamedTuple):
 def render(
     recipe: Recipe, pictures: np.ndarray, keys: np.ndarray, which: np.ndarray, variants: np.ndarray, images: np.ndarray
 ) -> None:
-    """Fill `images[k]` with variant `variants[k]` of `pictures[which[k]]`, whose photo's key is `keys[which[k]]`.
+    """Fill `images[k]` with variant `variants[k]` of `pictures[which[k]]`, whose photo's key is `keys[k]`.
 
     A picture is a ROI or, for the border `photo`, a ROI in the middle of its surroundings.
     """
-    tasks = list(_tasks(recipe, image_keys(keys[which], variants), variants))
-    if pictures.ndim == 3:
-        _render_plane(recipe, pictures, which, tasks, images)
+    assert images.flags.c_contiguous, "a copy would be filled"
+    if not len(images):
         return
-    sources, results = np.empty((3, *pictures.shape[:3]), np.uint8), np.empty((3, *images.shape[:3]), np.uint8)
-    planes.split(np.ascontiguousarray(pictures).reshape(-1), sources.reshape(3, -1))
-    for source, result in zip(sources, results, strict=True):
-        _render_plane(recipe, source, which, tasks, result)
-    planes.join(results.reshape(3, -1), images.reshape(-1))
+    size, sources = recipe.roi.size, planes.in_place(pictures, which)
+    as_planes = images.reshape(len(images), -1, size, size)
+    for program, rows, pick, own_keys in _tasks(recipe, image_keys(keys, variants), variants):
+        if program.move is None:
+            planes.copy_middles(sources, rows, as_planes)
+        else:
+            warp.warp(sources, program.move, pick, rows, recipe.roi.border != "black", as_planes)
+        for stream, (change, settings) in enumerate(program.changes):
+            change(as_planes, rows, settings[pick], word(own_keys, np.array([stream], np.uint64)))
+    if images.ndim == 4:
+        planes.interleave(images.reshape(len(images), -1))
 
 
 def render_photo(recipe: Recipe, picture: np.ndarray, key: np.uint64, images: np.ndarray) -> None:
     """Fill `images` with every variant of one picture."""
-    render(recipe, picture[None], np.array([key]), np.zeros(len(images), np.int64), np.arange(len(images)), images)
+    variants = np.arange(len(images))
+    render(recipe, picture[None], np.full(len(images), key), np.zeros_like(variants), variants, images)
 
 
 def _tasks(recipe: Recipe, keys: np.ndarray, variants: np.ndarray) -> Iterator[Task]:
@@ -73,20 +79,6 @@ def _tasks(recipe: Recipe, keys: np.ndarray, variants: np.ndarray) -> Iterator[T
             yield Task(drawn, rows, np.arange(len(rows)), keys[rows])
         else:
             yield Task(program, rows, variants[rows] - block.start, keys[rows])
-
-
-def _render_plane(
-    recipe: Recipe, pictures: np.ndarray, which: np.ndarray, tasks: Sequence[Task], images: np.ndarray
-) -> None:
-    pictures = pictures.view()
-    pictures.flags.writeable = False  # one compiled signature, mapped or not
-    for program, rows, pick, keys in tasks:
-        if program.move is None:
-            planes.copy_middles(pictures, which, rows, images)
-        else:
-            warp.warp(pictures, which, program.move, pick, rows, recipe.roi.border != "black", images)
-        for stream, (change, settings) in enumerate(program.changes):
-            change(images, rows, settings[pick], word(keys, np.array([stream], np.uint64)))
 
 
 @functools.lru_cache(maxsize=8)

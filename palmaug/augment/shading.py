@@ -4,10 +4,11 @@
 import numpy as np
 from numpy import float32, int32, uint64
 
-from palmaug.augment.fields import add_fields, spline, weights_at, widen
+from palmaug.augment.fields import Spline, add_fields, spline, weights_at, widen
+from palmaug.augment.strips import scratch
 from palmaug.augment.tables import fixed
 from palmaug.recipe.keys import word
-from palmaug.system.jit import kernel
+from palmaug.system.jit import lean_kernel
 
 SHARE_BITS = 16
 KNOTS = 9  # a side of the lattice on which the fields are summed, so that a pixel is visited only once
@@ -25,18 +26,19 @@ def shading(images: np.ndarray, rows: np.ndarray, shares: np.ndarray, keys: np.n
     patches = patches.reshape(-1, KNOTS**2)
     patches -= patches.min(axis=1, keepdims=True)
     depths = (shares[:, None] / (1 << SHARE_BITS)).astype(float32) / patches.max(axis=1, keepdims=True)
-    _multiply(images, rows, 1 - depths * patches)
+    size = images.shape[2]
+    _multiply(images, rows, 1 - depths * patches, spline(KNOTS - 2, size), scratch(float32, KNOTS, size))
 
 
-@kernel
-def _multiply(images: np.ndarray, rows: np.ndarray, lights: np.ndarray) -> None:
-    size = images.shape[1]
-    curve, lines = spline(KNOTS - 2, size), np.empty((KNOTS, size), float32)
+@lean_kernel
+def _multiply(images: np.ndarray, rows: np.ndarray, lights: np.ndarray, curve: Spline, lines: np.ndarray) -> None:
+    _, planes, size, _ = images.shape
     for k, row in enumerate(rows):
-        image = images[row]
         widen(lights[k], curve, lines)
-        for y in range(size):
-            first, a, b, c = weights_at(curve, y)
-            for x in range(size):
-                light = a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
-                image[y, x] = int32(float32(image[y, x]) * light + float32(0.5))
+        for plane in range(planes):
+            image = images[row, plane]
+            for y in range(size):
+                first, a, b, c = weights_at(curve, y)
+                for x in range(size):
+                    light = a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
+                    image[y, x] = int32(float32(image[y, x]) * light + float32(0.5))

@@ -4,12 +4,12 @@
 import numpy as np
 from numpy import uint64
 
-from palmaug.system.jit import inlined, kernel
+from palmaug.system.jit import inlined
 
 QUADS, PAIRS, BYTES = 0x00000000FFFFFFFF, 0x0000FFFF0000FFFF, 0x00FF00FF00FF00FF  # every other one of a word's
 
 
-@kernel
+@inlined
 def half_turn(source: np.ndarray, image: np.ndarray) -> None:
     for k in range(len(image)):
         image[k] = source[uint64(len(image) - 1 - k)]
@@ -21,7 +21,7 @@ def _swap(upper: int, lower: int, bits: int, mask: int) -> tuple[int, int]:
     return upper ^ (moved << uint64(bits)), lower ^ moved
 
 
-@kernel
+@inlined
 def quarter_turn(source: np.ndarray, words: int, image: np.ndarray) -> None:
     """Anticlockwise, by transposing 8×8 blocks held in eight little-endian words; a line has `words` of them."""
     step = uint64(words)

@@ -6,19 +6,24 @@ quarters of a photo's rotations are therefore copies of one made before, their t
 
 # mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 # Numba widens every result to 64 bits; casting it back is what lets the loops use narrow vector lanes.
+from typing import NamedTuple
+
 import numpy as np
 from numpy import float32, int32, uint8, uint16, uint32, uint64
 
+from palmaug.augment.planes import Pictures, flat
+from palmaug.augment.strips import STRIP, fill_ramp, on_stack, scratch
 from palmaug.augment.turns import half_turn, quarter_turn
-from palmaug.system.jit import inlined, kernel
+from palmaug.system.jit import inlined, lean_kernel
 
 BITS = 18  # fractional bits of a position
 WEIGHT_BITS = 11  # of those, the ones that weigh the neighbours
 WEIGHT_MASK = (1 << WEIGHT_BITS) - 1
 DEPTH_BITS = 24  # fractional bits of the perspective divisor
-STRIP = 1024  # pixels resampled at a time, so that their scratch stays in the nearest cache
 TWIN, TURNS = 9, 10  # columns of the settings, after the matrix
 UNITS = np.array([[1 << (BITS - 1)] * 2 + [1 << BITS]] * 2 + [[1 << (DEPTH_BITS - 1)] * 2 + [1 << DEPTH_BITS]])
+
+_three_strips = on_stack(uint8, 3 * STRIP)
 
 
 def settings(matrices: np.ndarray) -> np.ndarray:
@@ -38,67 +43,91 @@ def find_twins(rows: np.ndarray) -> None:
         earlier[a, b, c, d, e, f, g, h, i] = index
 
 
-@kernel
+class _Work(NamedTuple):
+    """Scratch for one strip."""
+
+    ramps: np.ndarray  # three rows of the matrix, and two for positions in perspective
+    cells: np.ndarray
+    weights: np.ndarray
+    words: np.ndarray  # three for each sample in colour
+
+
 def warp(
-    pictures: np.ndarray, which: np.ndarray, table: np.ndarray, pick: np.ndarray, rows: np.ndarray, mirror: bool,
-    images: np.ndarray,
-) -> None:  # fmt: skip
-    """Make `images[rows[k]]` from `pictures[which[rows[k]]]` with the settings `table[pick[k]]`.
+    pictures: Pictures, table: np.ndarray, pick: np.ndarray, rows: np.ndarray, mirror: bool, images: np.ndarray
+) -> None:
+    """Make `images[rows[k]]` from its picture with the settings `table[pick[k]]`.
 
     A picture may be larger than an image; their centres coincide.
     """
-    size, side, flat = images.shape[1], pictures.shape[1], images.reshape(len(images), -1)
-    lines = max(STRIP // size, 1)
-    padded, pairs = np.zeros((side + 3) ** 2, uint8), np.empty((side + 2) * (side + 3), uint16)
-    cells, weights = np.empty(lines * size, uint32), np.empty(lines * size, uint32)
-    ramps = np.empty((5, lines * size), int32)  # three rows of the matrix, and two for positions in perspective
-    made, packed = np.full(len(table), -1), -1
+    (_, planes, size, _), side, strips = images.shape, pictures.side, scratch(int32, 10, STRIP)
+    pairs, made = np.empty((side + 2) * (side + 3) * planes, uint16), np.full(len(table), -1)
+    work = _Work(strips[:5], strips[5], strips[6], strips[7:].ravel())
+    _warp(pictures, table, pick, rows, mirror, flat(images), size, pairs, made, work)
+
+
+@lean_kernel
+def _warp(
+    pictures: Pictures, table: np.ndarray, pick: np.ndarray, rows: np.ndarray, mirror: bool, images: np.ndarray,
+    size: int, pairs: np.ndarray, made: np.ndarray, work: _Work,
+) -> None:  # fmt: skip
+    (memory, starts, side), planes = pictures, images.shape[1]
+    packed, packed_rim = -1, 0
     for k, row in enumerate(rows):
-        setting, image = table[pick[k]], flat[row]
+        setting = table[pick[k]]
         twin = made[setting[TWIN]] if setting[TWIN] >= 0 else -1
         made[pick[k]] = row
-        if twin >= 0 and which[twin] == which[row] and setting[TURNS] == 2:
-            half_turn(flat[twin], image)
-        elif twin >= 0 and which[twin] == which[row] and size % 8 == 0:
-            quarter_turn(flat[twin].view(uint64), size // 8, image.view(uint64))
-        else:
-            if packed != which[row]:
-                packed = which[row]
-                _pack(pictures[packed], mirror, padded, pairs)
-            _ramps(setting, size, ramps)
-            for top in range(0, size, lines):
-                _locate(setting, size, side, mirror, top, ramps, cells, weights)
-                _blend(pairs, cells, weights, image[top * size : (top + lines) * size])
+        if twin >= 0 and starts[twin] == starts[row] and (setting[TURNS] == 2 or size % 8 == 0):
+            for plane in range(planes):
+                if setting[TURNS] == 2:
+                    half_turn(images[twin, plane], images[row, plane])
+                else:
+                    quarter_turn(images[twin, plane].view(uint64), size // 8, images[row, plane].view(uint64))
+            continue
+        rim = _unseen_rim(setting, size, side)
+        if packed != starts[row] or rim < packed_rim:
+            packed, packed_rim = starts[row], rim
+            _pack(memory[packed:], side, planes, rim, mirror, pairs)
+        _resample(pairs, setting, size, side, mirror and not rim, work, images[row])
 
 
-@kernel
-def _pack(picture: np.ndarray, mirror: bool, padded: np.ndarray, pairs: np.ndarray) -> None:
-    """Put each pixel of the bordered picture beside the one below it, so that a sample's four take one load."""
-    size, flat = len(picture), picture.reshape(-1)
-    for y in range(-1 if mirror else 0, size + mirror):
-        start, line = uint64((y + 1) * (size + 3) + 1), uint64(min(max(y, 0), size - 1) * size)
-        for x in range(size):
-            padded[start + uint64(x)] = flat[line + uint64(x)]
-        if mirror:
-            padded[start - uint64(1)], padded[start + uint64(size)] = flat[line], flat[line + uint64(size - 1)]
-    below = padded[size + 3 :]
-    for k in range(len(pairs)):
-        pairs[k] = padded[k] | below[k] << 8
-
-
-@kernel
-def _ramps(setting: np.ndarray, size: int, ramps: np.ndarray) -> None:
-    """How each row of the matrix grows from a strip's first pixel to its others."""
+@inlined
+def _resample(
+    pairs: np.ndarray, setting: np.ndarray, size: int, side: int, mirror: bool, work: _Work, image: np.ndarray
+) -> None:
+    lines = STRIP // size
     for axis in range(3 if setting[6] or setting[7] else 2):
-        ramp, across, down = ramps[axis], 2 * setting[3 * axis], 2 * setting[3 * axis + 1]
-        for x in range(size):
-            ramp[x] = across * x
-        done = size
-        while done < len(ramp):  # doubling keeps the loops long
-            rest, rise = ramp[done : 2 * done], int32(down * (done // size))
-            for k in range(len(rest)):
-                rest[k] = ramp[k] + rise
-            done *= 2
+        fill_ramp(2 * setting[3 * axis], 2 * setting[3 * axis + 1], size, work.ramps[axis, : lines * size])
+    for top in range(0, size, lines):
+        cells = work.cells[: min(lines, size - top) * size]
+        _locate(setting, size, side, mirror, top, work.ramps, cells, work.weights)
+        if len(image) == 1:
+            _blend_grey(pairs, cells, work.weights, image[0, top * size :])
+        else:
+            _blend_colour(pairs, cells, work.weights, work.words, image, top * size)
+
+
+@inlined
+def _unseen_rim(setting: np.ndarray, size: int, side: int) -> int:
+    """Pixels at each edge of the picture that no sample touches. In perspective any may be."""
+    a, b, c, d, e, f, g, h, _ = setting[:TWIN]
+    reach = max((abs(a) + abs(b)) * size + abs(c), (abs(d) + abs(e)) * size + abs(f)) >> BITS
+    return 0 if g or h else max(side // 2 - reach - 3, 0)
+
+
+@inlined
+def _pack(picture: np.ndarray, side: int, planes: int, rim: int, mirror: bool, pairs: np.ndarray) -> None:
+    """Put each byte of the bordered picture beside the one below it, so that all that a sample needs lies together."""
+    line = side * planes
+    for y in range(rim, side + 2 - rim):
+        upper, lower = min(max(y - 1, 0), side - 1) * line, min(y, side - 1) * line
+        shown = uint16((0x00FF if mirror or 0 < y <= side else 0) | (0xFF00 if mirror or y < side else 0))
+        start, skipped = (y * (side + 3) + 1) * planes, rim * planes
+        for k in range(line - 2 * skipped):
+            at = skipped + k
+            pairs[uint64(start + at)] = (picture[uint64(upper + at)] | picture[uint64(lower + at)] << 8) & shown
+        for k in range(0 if rim else planes):
+            first, last = uint64(start + k), uint64(start + line - planes + k)
+            pairs[first - uint64(planes)], pairs[last + uint64(planes)] = pairs[first] * mirror, pairs[last] * mirror
 
 
 @inlined
@@ -122,7 +151,7 @@ def _fold(position: int, span: int) -> int:
     return max(min(position, int32(span - position)), int32(-span - position))
 
 
-@kernel
+@inlined
 def _locate(
     setting: np.ndarray, size: int, side: int, mirror: bool, top: int,
     ramps: np.ndarray, cells: np.ndarray, weights: np.ndarray,
@@ -152,14 +181,44 @@ def _lerp(start: int, end: int, weight: int) -> int:
     return int32(int32(start << WEIGHT_BITS) + int32(int32(end - start) * weight))
 
 
-@kernel
-def _blend(pairs: np.ndarray, cells: np.ndarray, weights: np.ndarray, strip: np.ndarray) -> None:
-    for k in range(len(strip)):  # a pass of its own, as it alone cannot be vectorised
-        cell = uint64(cells[k])
-        cells[k] = uint32(pairs[cell]) | uint32(pairs[cell + uint64(1)]) << 16
-    for k in range(len(strip)):
-        fx, fy = int32(weights[k] & WEIGHT_MASK), int32(weights[k] >> 16)
-        quad = cells[k]
-        top = _lerp(int32(quad & 255), int32(quad >> 16 & 255), fx)
-        low = _lerp(int32(quad >> 8 & 255), int32(quad >> 24), fx)
-        strip[k] = int32(_lerp(top, low, fy) + (1 << (2 * WEIGHT_BITS - 1))) >> (2 * WEIGHT_BITS)
+@inlined
+def _sample(left: int, right: int, weights: int) -> int:
+    """From the pairs to the left and to the right of a position, in the lower halves of two words."""
+    fx, fy = int32(weights & WEIGHT_MASK), int32(weights >> 16)
+    top = _lerp(int32(left & 255), int32(right & 255), fx)
+    low = _lerp(int32(left >> 8 & 255), int32(right >> 8 & 255), fx)
+    return int32(_lerp(top, low, fy) + (1 << (2 * WEIGHT_BITS - 1))) >> (2 * WEIGHT_BITS)
+
+
+@inlined
+def _word(pairs: np.ndarray, at: int) -> int:
+    """Two pairs, which the compiler fetches with one load."""
+    return uint32(pairs[uint64(at)]) | uint32(pairs[uint64(at + 1)]) << 16
+
+
+@inlined
+def _blend_grey(pairs: np.ndarray, cells: np.ndarray, weights: np.ndarray, strip: np.ndarray) -> None:
+    for k in range(len(cells)):  # a pass of its own, as it alone is not vectorised; a vector gather is no quicker
+        cells[k] = _word(pairs, uint32(cells[k]))
+    for k in range(len(cells)):
+        strip[k] = _sample(cells[k], int32(cells[k] >> 16), weights[k])
+
+
+@inlined
+def _blend_colour(
+    pairs: np.ndarray, cells: np.ndarray, weights: np.ndarray, words: np.ndarray, image: np.ndarray, start: int
+) -> None:
+    """A sample's six pairs are red, green and blue to its left, and then to its right."""
+    for k in range(len(cells)):
+        at = 3 * uint32(cells[k])
+        words[3 * k], words[3 * k + 1], words[3 * k + 2] = _word(pairs, at), _word(pairs, at + 2), _word(pairs, at + 4)
+    levels = _three_strips()
+    for k in range(len(cells)):
+        first, second, third, weight = words[3 * k], words[3 * k + 1], words[3 * k + 2], weights[k]
+        levels[k] = _sample(first, int32(second >> 16), weight)
+        levels[STRIP + k] = _sample(int32(first >> 16), third, weight)
+        levels[2 * STRIP + k] = _sample(second, int32(third >> 16), weight)
+    for plane in range(3):
+        strip = image[plane, start:]
+        for k in range(len(cells)):
+            strip[k] = levels[plane * STRIP + k]

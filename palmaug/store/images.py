@@ -56,12 +56,9 @@ class ImageReader:
         """Of photos that are all shown with their surroundings, or all without."""
         from palmaug.augment.render import render
 
-        keys, rows, which = np.unique(keys, return_index=True, return_inverse=True)
-        distinct = photos[rows]
-        surrounded = distinct[0] < self._surrounded
-        pictures = self._mapped.surroundings(distinct) if surrounded else self._mapped.gather(distinct, 0)
+        pictures, places = self._mapped.pictures(photos, surrounded=photos[0] < self._surrounded)
         images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
-        render(self._recipe, pictures, keys, which, variants, images)
+        render(self._recipe, pictures, keys, places, variants, images)
         return images
 
 

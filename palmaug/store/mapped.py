@@ -10,7 +10,7 @@ from palmaug.system.mapping import Records
 
 
 class Mapped:
-    """A set's stored images, by photo (counted among those in the set) and variant. Every result is a new array."""
+    """A set's stored images, by photo (counted among those in the set) and variant."""
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         check_shards(folder, manifest)
@@ -34,6 +34,12 @@ class Mapped:
     def one(self, photo: int, variant: int) -> np.ndarray:
         return self._images.one(self._image_starts.item(photo) + variant * self._image_bytes)
 
-    def surroundings(self, photos: np.ndarray) -> np.ndarray:
-        """Each ROI with the manifest's `margin` around it. Only the real photos of a set with a margin have them."""
-        return self._surroundings.gather(self._surroundings_starts[photos])
+    def pictures(self, photos: np.ndarray, surrounded: bool) -> tuple[np.ndarray, np.ndarray]:
+        """A read-only array, and the indices in it of these photos' ROIs. Nothing is copied.
+
+        If `surrounded`, each has the manifest's `margin` around it. Only a set's real photos have that.
+        """
+        records, starts = (
+            (self._surroundings, self._surroundings_starts) if surrounded else (self._images, self._image_starts)
+        )
+        return records.in_place(starts[photos]), starts[photos]

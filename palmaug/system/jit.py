@@ -10,19 +10,25 @@ from typing import Any
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any], **options: bool) -> Callable[..., Any]:
     """Compile on first use: serial, without the GIL, and cached wherever Numba can write."""
-    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
     with contextlib.suppress(RuntimeError):  # a read-only install with no writable home
         compiled._cache = _Cache(function)  # what `cache=True` does, with Numba's own class
     return compiled
 
 
+def lean_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A kernel that neither makes nor returns an array. It need not count references, which slows every slice."""
+    return kernel(function, _nrt=False)
+
+
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A helper for a kernel's inner loop, where a real call would keep the loop from being vectorised."""
-    return numba.njit(function, error_model="numpy", forceinline=True)
+    """A part of a kernel, compiled into it. A real call would keep a loop from being vectorised."""
+    return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
 @functools.cache

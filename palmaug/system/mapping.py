@@ -1,5 +1,6 @@
 """Many files mapped read-only and seen as one array, so that one indexing gathers records from all of them."""
 
+import contextlib
 import ctypes
 import errno
 import math
@@ -7,7 +8,7 @@ import mmap
 import os
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -43,13 +44,23 @@ class Records:
 
     def gather(self, places: np.ndarray) -> np.ndarray:
         """A new array of shape (len(places), *shape)."""
+        with self._reading(places):
+            self._bytes[places]  # touching them all first lets the CPU look up their pages side by side
+            return self._opaque[places].view(np.uint8).reshape(-1, *self._shape)
+
+    def in_place(self, places: np.ndarray) -> np.ndarray:
+        """A read-only array that has each record at its place. These places have been read from the disk."""
+        with self._reading(places):
+            self._bytes[places[:, None] + np.arange(0, self._length, mmap.PAGESIZE)]
+        return self._shaped
+
+    @contextlib.contextmanager
+    def _reading(self, places: np.ndarray) -> Iterator[None]:
         before = _pages_read()
         if self._cold:  # ask for all at once, so that the disk has many reads in flight
             _read_ahead((places + self._bytes.ctypes.data).tolist(), self._length)
-        self._bytes[places]  # touching them all first lets the CPU look up their pages side by side
-        records = self._opaque[places]
+        yield
         self._cold = (_pages_read() - before) * COLD_ONE_IN > len(places)
-        return records.view(np.uint8).reshape(-1, *self._shape)
 
     def __reduce__(self) -> Any:
         raise TypeError("mapped files cannot be copied or pickled; map them again where they are needed")

@@ -111,9 +111,18 @@ class Reader(torch.utils.data.Dataset[Any]):
 
     def _tensors(self, fetched: Fetched) -> Batch:
         batch, epoch = fetched
-        planes = np.ascontiguousarray(np.moveaxis(batch.images, -1, 1)) if self.data.colour else batch.images[:, None]
-        images = torch.from_numpy(planes)
+        images = torch.from_numpy(_planes(batch.images) if self.data.colour else batch.images[:, None])
         if self._transform is not None:
             key = key_of("transform", self.order.seed, epoch, batch.source.tolist(), batch.variant.tolist())
             images = self._transform(images, key)
         return with_arrays(images, batch.labels, batch.source, batch.variant, batch.salt)
+
+
+def _planes(images: np.ndarray) -> np.ndarray:
+    """RGB images with their channels first. NumPy and PyTorch take up to five times as long."""
+    import cv2
+
+    planes = np.empty((len(images), 3, *images.shape[1:3]), np.uint8)
+    for image, own in zip(images, planes, strict=True):
+        cv2.split(image, list(own))
+    return planes

@@ -210,7 +210,7 @@ def test_any_one_variant_equals_that_of_the_whole_photo(name):
         render_photo(recipe, roi, key, images)
     which, variants = np.divmod(np.random.default_rng(0).permutation(2 * recipe.count), recipe.count)
     mixed = np.empty((len(which), 64, 64), np.uint8)
-    render(recipe, rois, keys, which, variants, mixed)
+    render(recipe, rois, keys[which], which, variants, mixed)
     assert np.array_equal(mixed, whole[which, variants])
 
 
@@ -246,3 +246,37 @@ def test_the_most_extreme_chain_at_the_largest_size_does_not_overflow():
 
     roi = np.full((512, 512), 200, np.uint8)
     assert_rounds(variants_of(roi, {"family": "chain", "steps": steps})[0], resampled(roi, back), 2)
+
+
+@pytest.mark.parametrize("size", [17, 48, 101])
+@pytest.mark.parametrize("border", ["black", "mirror", "photo"])
+def test_colour_is_three_greys_wherever_the_pictures_lie(border, size):
+    entries = [
+        *recipes.load("robust").variants[1:],
+        *recipes.load("open-set").variants,
+        {"family": "rotation_loss", "degrees": [20, 110, 200]},
+        {"family": "perspective", "x_tilt": 0.3},
+        {"family": "blur", "sigma_pixels": 1.5},
+        {"family": "salt_pepper", "density": 0.2},
+    ]
+    grey = recipes.load({"roi": {"size": size, "border": border}, "variants": entries})
+    colour, side = recipes.amend(grey, "roi", colour=True), size + 2 * (size // 2) * (border == "photo")
+    pictures = np.random.default_rng(size).integers(0, 256, (5, side, side, 3), np.uint8)[::2]
+    variants = np.r_[: grey.count : 40, grey.count - 6 : grey.count]
+    which = np.minimum(np.arange(len(variants)), 2)
+
+    def made(recipe, pictures):
+        images = np.empty((len(variants), *recipe.roi.shape), np.uint8)
+        render(recipe, pictures, which.astype(np.uint64), which, variants, images)
+        return images
+
+    assert np.array_equal(made(colour, pictures), np.stack([made(grey, pictures[..., k]) for k in range(3)], axis=3))
+
+
+def test_a_move_finds_the_surroundings_that_the_move_before_it_left_unseen():
+    factors, picture = [2, 1, 0.7, 0.51], texture(128)
+    recipe = recipes.parse({"roi": {"border": "photo"}, "variants": [{"family": "scale", "factor": factors}]})
+    images = np.empty((recipe.count, 64, 64), np.uint8)
+    render_photo(recipe, picture, np.uint64(1), images)
+    for image, factor in zip(images[1:], factors, strict=True):
+        assert_rounds(image, resampled(picture, lambda x, y: (x / factor, y / factor))[32:96, 32:96], 0.4)  # noqa: B023

@@ -1,16 +1,15 @@
-"""Gaussian blur, and gains on the frequency bands that two such blurs divide. Beyond the edge, the edge repeats."""
+"""Gaussian blur. Beyond the edge, the edge repeats."""
 
 # mypy: disable-error-code="arg-type, assignment, call-overload, return-value"
 import numpy as np
-from numpy import int32, uint16
+from numpy import uint16
 
 from palmaug.augment.tables import EXP_BITS, HALVING, fixed, high_half
 from palmaug.system.jit import inlined, kernel
 
-SIGMA_BITS, LEVEL_BITS, GAIN_BITS = 12, 7, 10  # fractional bits
+SIGMA_BITS, LEVEL_BITS = 12, 7  # fractional bits
 MAX_RADIUS = 24  # pixels: three times the largest sigma
 HALF_LOG2_E = 47274  # log2(e) / 2, in 1/65536
-FINE_SIGMA, COARSE_SIGMA = 1 << SIGMA_BITS, 3 << SIGMA_BITS  # 1 and 3 pixels part the high, mid and low bands
 
 Pair = tuple[np.ndarray, np.ndarray, int]
 
@@ -21,46 +20,22 @@ def blur_settings(sigma_pixels: np.ndarray) -> np.ndarray:
 
 @kernel
 def blur(images: np.ndarray, rows: np.ndarray, sigmas: np.ndarray, keys: np.ndarray) -> None:
-    size = images.shape[1]
+    size = images.shape[2]
     scratch = np.zeros((2, (size + 2 * MAX_RADIUS) ** 2), uint16)
     for k, row in enumerate(rows):
-        smooth = _smooth(images[row], sigmas[k], scratch)
-        for y in range(size):
-            line, levels = images[row, y], smooth[y]
-            for x in range(size):
-                line[x] = uint16(levels[x] + (1 << (LEVEL_BITS - 1))) >> LEVEL_BITS
-
-
-def frequency_settings(low_gain: np.ndarray, mid_gain: np.ndarray, high_gain: np.ndarray) -> np.ndarray:
-    return fixed(np.stack([low_gain, mid_gain, high_gain], axis=1), GAIN_BITS)
-
-
-@kernel
-def frequency(images: np.ndarray, rows: np.ndarray, gains: np.ndarray, keys: np.ndarray) -> None:
-    size, bits = images.shape[1], LEVEL_BITS + GAIN_BITS
-    scratch = np.zeros((2, 2, (size + 2 * MAX_RADIUS) ** 2), uint16)
-    for k, row in enumerate(rows):
-        image, (low, mid, high) = images[row], gains[k]
-        fine, coarse = _smooth(image, FINE_SIGMA, scratch[0]), _smooth(image, COARSE_SIGMA, scratch[1])
-        total, flat = 0, image.reshape(-1)
-        for at in range(len(flat)):
-            total = int32(total + flat[at])
-        mean = (total << LEVEL_BITS) // len(flat)
-        base = int32(mean * ((1 << GAIN_BITS) - low) + (1 << (bits - 1)))
-        coarse_gain, fine_gain, own_gain = int32(low - mid), int32(mid - high), int32(high << LEVEL_BITS)
-        for y in range(size):
-            line, fine_row, coarse_row = image[y], fine[y], coarse[y]
-            for x in range(size):
-                blurs = int32(int32(coarse_gain * int32(coarse_row[x])) + int32(fine_gain * int32(fine_row[x])))
-                level = int32(int32(base + blurs + int32(own_gain * int32(line[x]))) >> bits)
-                line[x] = min(max(level, int32(0)), int32(255))
+        taps = taps_of(sigmas[k])
+        for plane in range(images.shape[1]):
+            smooth = _smooth(images[row, plane], taps, scratch)
+            for y in range(size):
+                line, levels = images[row, plane, y], smooth[y]
+                for x in range(size):
+                    line[x] = uint16(levels[x] + (1 << (LEVEL_BITS - 1))) >> LEVEL_BITS
 
 
 @kernel
-def _smooth(image: np.ndarray, sigma: int, scratch: np.ndarray) -> np.ndarray:
+def _smooth(image: np.ndarray, taps: np.ndarray, scratch: np.ndarray) -> np.ndarray:
     """The blurred image in 2^−LEVEL_BITS levels: the first columns of a view of `scratch`."""
-    size, taps = len(image), _taps(sigma)
-    radius = len(taps) - 1
+    size, radius = len(image), len(taps) - 1
     width, first, second = size + 2 * radius, scratch[0], scratch[1]
     for y in range(width):
         source, line = image[min(max(y - radius, 0), size - 1)], first[y * width :]
@@ -75,7 +50,7 @@ def _smooth(image: np.ndarray, sigma: int, scratch: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _taps(sigma: int) -> np.ndarray:
+def taps_of(sigma: int) -> np.ndarray:
     """Weights in 1/65536 from the centre out to three sigmas. The centre's is halved, as it is added twice."""
     weights = np.zeros(1 + ((3 * sigma + (1 << SIGMA_BITS) - 1) >> SIGMA_BITS), np.int64)
     for k in range(len(weights)):
@@ -89,7 +64,7 @@ def _taps(sigma: int) -> np.ndarray:
     return taps
 
 
-@kernel
+@inlined
 def _convolve(source: np.ndarray, taps: np.ndarray, stride: int, out: np.ndarray) -> None:
     """Several taps in each pass, which spares loading and storing `out`."""
     radius = len(taps) - 1
