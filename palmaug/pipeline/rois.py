@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -31,6 +31,14 @@ from palmaug.system.folders import check_empty, new_folder
 from palmaug.system.guards import check_output
 
 UNLABELLED = "unlabelled"  # the folder of photos whose palms are unknown
+
+
+class _Written(NamedTuple):
+    """What a task made, by each source's index. Only those that gave a crop have a thumbnail and a code."""
+
+    sources: dict[int, Source]
+    thumbnails: dict[int, np.ndarray]
+    described: dict[int, np.ndarray]
 
 
 def write_rois(
@@ -88,7 +96,7 @@ def write_rois(
 
     with new_folder(out) as staging, Workers(jobs, None, len(in_tasks(found.sources))) as workers:
         space = Workspace(src, files_of(found), staging, workers, progress)
-        sample = check_sample(Cropper(settings.roi, "raw", found.white), found.sources, space)
+        sample = check_sample(Cropper(settings.roi, "raw", found.white), found.sources, space, may_object=False)
         cropped, pictures = _crop_all(sample.cropper, sample.known(found.sources), space)
         sources, notes = _looked_at(cropped, pictures, found, sample.cropper, space)
         names = _crop_names(sources)
@@ -114,13 +122,13 @@ def _crop_all(cropper: Cropper, sources: Sequence[Source], space: Workspace) -> 
     """What became of the sources, and the pictures of those that gave a crop."""
     usable = [(index, source) for index, source in enumerate(sources) if source.ok]
     tasks = [(cropper, share, space.files_for(share.values()), space.out) for share in map(dict, in_tasks(usable))]
-    results, thumbnails, described, done = list(sources), {}, {}, 0
+    results, thumbnails, described, done = list(sources), dict[int, np.ndarray](), dict[int, np.ndarray](), 0
     for written in space.run(_write, tasks, space.out):
-        for index, (source, small, code) in written.items():
+        for index, source in written.sources.items():
             results[index] = source
-            if source.ok:
-                thumbnails[index], described[index] = small, code
-        done += len(written)
+        thumbnails |= written.thumbnails
+        described |= written.described
+        done += len(written.sources)
         space.progress("cropping", done, len(usable))
 
     def rois(indices: list[int]) -> np.ndarray:
@@ -143,16 +151,17 @@ def _looked_at(
     return sources, notes
 
 
-def _write(cropper: Cropper, sources: dict[int, Source], files: Files, staging: Path) -> dict[int, tuple[Any, ...]]:
-    """Each source as it came out, with its photo's thumbnail and its ROI's code if it gave a crop."""
-    results: dict[int, tuple[Any, ...]] = {}
+def _write(cropper: Cropper, sources: dict[int, Source], files: Files, staging: Path) -> _Written:
+    import cv2  # it writes a PNG file three times as fast as Pillow
+
+    results, thumbnails, rois = {}, {}, {}
     for index, planned in sources.items():
-        source, photo, roi = cropper.crop(planned, files[planned.path])
-        results[index] = source, None, None
+        results[index], photo, roi = cropper.crop(planned, files[planned.path])
         if photo is not None and roi is not None:
-            Image.fromarray(roi).save(_waiting(staging, index), "PNG", compress_level=1)
-            results[index] = source, thumbnail(photo), *describe_rois(roi[None], cropper.settings)
-    return results
+            thumbnails[index], rois[index] = thumbnail(photo), roi
+            _waiting(staging, index).write_bytes(cv2.imencode(".png", np.atleast_3d(roi)[..., ::-1])[1].tobytes())
+    codes = describe_rois(np.stack(list(rois.values())), cropper.settings) if rois else []
+    return _Written(results, thumbnails, dict(zip(rois, codes, strict=True)))
 
 
 def _waiting(staging: Path, index: int) -> Path:

@@ -81,8 +81,13 @@ class _Sample:
         return [look for looks in self.space.run(_look_at, tasks) for look in looks]
 
 
-def check_sample(cropper: Cropper, sources: Sequence[Source], space: Workspace, only_vote: bool = False) -> SampleCheck:
-    """Choose the finder under `auto`, get what it needs, and crop the sample. With `only_vote` nothing is fetched."""
+def check_sample(
+    cropper: Cropper, sources: Sequence[Source], space: Workspace, only_vote: bool = False, may_object: bool = True
+) -> SampleCheck:
+    """Choose the finder under `auto`, get what it needs, and crop the sample.
+
+    With `only_vote` nothing is fetched. Without `may_object`, the models crop only what the choice depends on.
+    """
     photos = [source for source in sources if source.ok and not source.synthetic]
     sample, finder = _Sample(photos, space), cropper.settings.finder
     looks = sample.looks(cropper) if cropper.input == "roi" or finder in ("auto", "outline") else []
@@ -94,7 +99,7 @@ def check_sample(cropper: Cropper, sources: Sequence[Source], space: Workspace, 
         if only_vote or wished == "outline":
             finder = wished
         else:
-            finder, tried, notes = _with_models(sample, cropper, needed, wished, tried)
+            finder, tried, notes = _with_models(sample, cropper, needed, wished, tried, may_object)
         cropper = replace(cropper, settings=structs.replace(cropper.settings, finder=finder, rectify=rectify))
     sees_hands = cropper.input == "raw" and finder != "outline"
     if cropper.settings.mirror and not sees_hands and not any(source.hand for source in photos):
@@ -133,7 +138,7 @@ def _for_hands(looks: Sequence[_Look], needed: Finder, rectify: bool) -> Finder:
 
 
 def _with_models(
-    sample: _Sample, cropper: Cropper, needed: Finder, wished: Finder, outlined: list[Source]
+    sample: _Sample, cropper: Cropper, needed: Finder, wished: Finder, outlined: list[Source], may_object: bool
 ) -> tuple[Finder, list[Source], list[str]]:
     """The finder, the sample as it crops it, and notes. A wish gives way where the models are missing or do worse."""
     from palmaug.roi.finders import load_models
@@ -144,9 +149,9 @@ def _with_models(
         if needed != "outline":
             raise
         return needed, outlined, [NO_MODELS_NOTE]
-    tried = sample.crops(_with_finder(cropper, wished), whole=wished != needed)
-    if wished == needed or wished == "both":
-        return wished, tried, [note]
+    if wished in (needed, "both"):
+        return wished, sample.crops(_with_finder(cropper, wished)) if may_object else [], [note]
+    tried = sample.crops(_with_finder(cropper, wished), whole=True)
     cropped = {source.path for source in outlined if source.geometry}
     if sum(source.path in cropped and not source.ok for source in tried) <= MAX_LOST:
         return wished, tried, [BETTER_NOTE, note]

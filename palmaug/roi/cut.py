@@ -12,7 +12,7 @@ from palmaug.system.jit import inlined, kernel
 
 RED, GREEN, BLUE = 19595, 38470, 7471  # ITU-R BT.601 luma, in 1/65536
 MAX_SAMPLES = 2048  # along a side; past it samples lie over a pixel apart, which bounds the time for any geometry
-DENSE_TAPS, SPARSE_PIXELS = 4, 4  # past so many along a pixel's side, a rectified ROI's samples lie up to so far apart
+RECTIFIED_SAMPLES = 384  # along a side are enough for a rectified ROI: over three for each ridge of the skin
 BITS = 24  # fractional bits of a sample's position
 LUMA = -1  # in place of a colour plane's number
 
@@ -30,7 +30,7 @@ def cut(photo: np.ndarray, geometry: Geometry, size: int, margin: int = 0, colou
     longest = math.isqrt(max(ax * ax + ay * ay, bx * bx + by * by))
     taps = min(max(1, -(-longest // (UNIT * size))), max(1, MAX_SAMPLES // size))  # samples along a pixel's side
     if depths:
-        taps = max(min(taps, DENSE_TAPS), -(-taps // SPARSE_PIXELS))
+        taps = min(taps, max(2, -(-RECTIFIED_SAMPLES // size)))
         p, q = depths
         ax, ay, bx, by = (DEPTH_UNIT + p) * ax, (DEPTH_UNIT + p) * ay, (DEPTH_UNIT + q) * bx, (DEPTH_UNIT + q) * by
         perspective = p, q, 2 * size * taps * DEPTH_UNIT, 1 - 2 * margin * taps
@@ -85,7 +85,10 @@ def _sample(
                 _positions(y + line * by, ay, height, down)
             for k in range(count):
                 cells[k] = origin + _cell(down[k], height) * int32(below) + _cell(across[k], width) * int32(right)
-            _neighbours(flat, plane, right * (width > 1), below * (height > 1), cells)
+            if plane == LUMA:
+                _grey_neighbours(flat, right * (width > 1), below * (height > 1), cells)
+            else:
+                _neighbours(flat, plane, right * (width > 1), below * (height > 1), cells)
             for k in range(count):
                 fx, fy = (
                     int32(across[k] - (_cell(across[k], width) << 8)),
@@ -136,21 +139,23 @@ def _cell(position: int, pixels: int) -> int:
 @kernel
 def _neighbours(flat: np.ndarray, plane: int, right: int, below: int, cells: np.ndarray) -> None:
     """Replace the place of each cell's first pixel with its four pixels, a byte each."""
-    if plane == LUMA:
-        for k in range(len(cells)):
-            at = cells[k]
-            top = _luma(flat, at) | _luma(flat, at + right) << 8
-            cells[k] = top | _luma(flat, at + below) << 16 | _luma(flat, at + below + right) << 24
-    else:
-        for k in range(len(cells)):
-            at = cells[k] + plane
-            top = flat[uint32(at)] | flat[uint32(at + right)] << 8
-            cells[k] = top | flat[uint32(at + below)] << 16 | flat[uint32(at + below + right)] << 24
+    for k in range(len(cells)):
+        at = cells[k] + plane
+        top = flat[uint32(at)] | flat[uint32(at + right)] << 8
+        cells[k] = top | flat[uint32(at + below)] << 16 | flat[uint32(at + below + right)] << 24
 
 
-@inlined
-def _luma(flat: np.ndarray, at: int) -> int:
-    return (RED * flat[uint32(at)] + GREEN * flat[uint32(at + 1)] + BLUE * flat[uint32(at + 2)] + 32768) >> 16
+@kernel
+def _grey_neighbours(flat: np.ndarray, right: int, below: int, cells: np.ndarray) -> None:
+    """The same for the luma of RGB pixels. In short loops the processor waits for many places in memory at once."""
+    reds, greens, blues = cells.copy(), cells.copy(), cells.copy()
+    for plane, colours in enumerate((reds, greens, blues)):
+        _neighbours(flat, plane, right, below, colours)
+    cells[:] = 0
+    for shift in (0, 8, 16, 24):
+        for k in range(len(cells)):
+            red, green, blue = reds[k] >> shift & 255, greens[k] >> shift & 255, blues[k] >> shift & 255
+            cells[k] |= uint32(RED * red + GREEN * green + BLUE * blue + 32768) >> 16 << shift
 
 
 @inlined

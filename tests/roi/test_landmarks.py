@@ -11,7 +11,7 @@ from roi.scenes import SKIN, on_wood, tilted
 from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.roi.finders import find, given
 from palmaug.roi.geometry import Valleys, below, corners
-from palmaug.roi.landmarks import networks, search
+from palmaug.roi.landmarks import hands, networks, search
 from palmaug.roi.landmarks.hands import INDEX, KNUCKLES, THUMB, WRIST, find_hands
 from palmaug.roi.landmarks.model_files import LANDMARKER
 from palmaug.roi.landmarks.padding import unpadded
@@ -55,6 +55,17 @@ def test_the_picture_draws_poor_joints_towards_the_true_valleys(light_background
         shifted = dataclasses.replace(hand, joints=hand.joints + 0.08j * across)
         moved = palm_plane(photo, shifted).to_picture(0j) - palm_plane(photo, hand).to_picture(0j)
         assert abs(moved / across) < 0.06, palm
+
+
+def test_only_a_plain_hand_gets_by_with_one_look(monkeypatch):
+    looks, look = [], hands._look
+    monkeypatch.setattr(hands, "_look", lambda *given, **named: looks.append(1) or look(*given, **named))
+    monkeypatch.setattr(hands, "SURE_PALMNESS", 0.5)  # the model is less sure of drawn palms
+    scene = cv2.resize(on_wood(draw_hand(2, 1)[0]), None, fx=1, fy=1.15)  # and takes them for short
+    find_hands(scene)
+    assert len(looks) == 1
+    find_hands(cv2.resize(scene, None, fx=1, fy=0.7))
+    assert len(looks) >= 3
 
 
 def test_the_fit_recovers_a_perspective():

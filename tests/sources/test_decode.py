@@ -19,9 +19,9 @@ from sources.looking import look
 from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.roi.cut import cut
 from palmaug.roi.outline.frame import shrink
-from palmaug.sources.photos.copies import thumbnail
+from palmaug.sources.photos.copies import cells_of, thumbnail
 from palmaug.sources.photos.decode import decode, decode_alone
-from palmaug.sources.photos.stored import as_stored
+from palmaug.sources.photos.stored import as_stored, thinned
 
 GREY = np.ascontiguousarray(texture(48)[:32])
 # How a camera stores an upright picture under each EXIF orientation.
@@ -89,6 +89,20 @@ def test_a_colour_jpeg_is_read_cut_and_shrunk_as_pillows_upright_copy_is(orienta
     square = (9000, -2000, 20011, 9001, -9001, 20011)
     for geometry, rgb in itertools.product([square, (*square, 5000, -7000)], [False, True]):
         assert np.array_equal(cut(photo, geometry, 16, 4, rgb), cut(copy, geometry, 16, 4, rgb))
+
+
+@pytest.mark.parametrize("orientation", [1, 3, 6, 7])
+def test_a_large_photo_is_thinned_to_a_centred_grid_of_its_upright_pixels(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    colour = Image.fromarray(np.dstack([GREY, GREY[::-1], 255 - GREY])).resize((1303, 203))
+    for image in (colour, colour.convert("L")):
+        photo = decode(encoded(image, "JPEG", exif=exif))
+        assert np.array_equal(thinned(photo, 325), photo[1::4, 1::4])
+        assert np.array_equal(thumbnail(photo), thumbnail(photo.copy()))
+        means = Image.fromarray(photo).convert("L").resize((16, 16), Image.Resampling.BOX)
+        assert np.abs(cells_of(thumbnail(photo)) - means).mean() < 1.5
+    assert thinned(GREY, 10) is GREY
 
 
 def test_a_photos_memory_serves_again_only_once_no_view_of_it_is_left():

@@ -25,20 +25,20 @@ STEADY = [WRIST, *THUMB[:3], *FINGERS[1:, :2].ravel()]  # the joints that frame 
 # The joints that tell the palm's plane: their usual place on it with the thumb on the right, and how far their x and
 # their y are trusted. Fingers bend and spread, so their further joints tell nothing.
 USUAL_JOINTS = {
-    WRIST: (-0.24 + 1.91j, 1 + 0.5j),
-    THUMB[0]: (0.49 + 1.69j, 1 + 1j),
-    THUMB[1]: (1.04 + 1.23j, 1.2 + 0.7j),
-    INDEX[0]: (0.67 + 0.26j, 0.8 + 1j),
-    MIDDLE[0]: (0.21 + 0.12j, 0.8 + 1j),
-    RING[0]: (-0.23 + 0.15j, 0.8 + 1j),
-    LITTLE[0]: (-0.65 + 0.29j, 0.8 + 1j),
-    INDEX[1]: (0.93 - 0.36j, 0.5 + 0.25j),
-    MIDDLE[1]: (0.35 - 0.59j, 0.5 + 0.25j),
-    RING[1]: (-0.2 - 0.52j, 0.5 + 0.25j),
-    LITTLE[1]: (-0.8 - 0.19j, 0.5 + 0.25j),
+    WRIST: (-0.25 + 2j, 1 + 0.5j),
+    THUMB[0]: (0.45 + 1.83j, 1 + 1j),
+    THUMB[1]: (1.01 + 1.35j, 1.2 + 0.7j),
+    INDEX[0]: (0.64 + 0.26j, 0.8 + 1j),
+    MIDDLE[0]: (0.19 + 0.11j, 0.8 + 1j),
+    RING[0]: (-0.24 + 0.15j, 0.8 + 1j),
+    LITTLE[0]: (-0.67 + 0.32j, 0.8 + 1j),
+    INDEX[1]: (0.88 - 0.44j, 0.35 + 0.25j),
+    MIDDLE[1]: (0.34 - 0.69j, 0.35 + 0.25j),
+    RING[1]: (-0.2 - 0.6j, 0.35 + 0.25j),
+    LITTLE[1]: (-0.75 - 0.25j, 0.35 + 0.25j),
 }
 PLANE_JOINTS, (JOINT_PLACES, JOINT_WEIGHTS) = list(USUAL_JOINTS), np.array(list(USUAL_JOINTS.values())).T
-MAX_STRETCH = 2.4  # of a plane that can be undone: a palm turned by 65°
+SQUARE_ON, MAX_STRETCH = 1.2, 2.4  # of a plane: what hands' own proportions explain, and a palm turned by 65°
 
 # The detector's views of a picture, tried until one shows a hand: colours, side over the picture's, radians, stretch.
 VIEWS = (
@@ -66,7 +66,8 @@ MIN_FINGERS = 3  # whose first joint past the knuckle lies in the picture
 MIN_PRESENCE = 0.9  # real hands get 0.95 or more
 SCATTER = 0.04  # hand sizes by which two looks' joints may differ on average; each further look allows as much again
 MAX_LOOKS = 4
-BOX_CENTRE = 0.5 + 0.5j  # a box is a plane on which it runs from 0 to 1
+CENTRED = 0.25  # of its side, by which the next look's box would lie beside the first one's
+BOX_CENTRE, BOX_CORNERS = 0.5 + 0.5j, np.array([0, 1, 1j, 1 + 1j])  # a box is a plane on which it runs from 0 to 1
 PICTURE = Plane(np.eye(3))
 
 
@@ -118,7 +119,8 @@ def find_hands(picture: np.ndarray) -> list[Hand]:
             centre = box.to_picture(BOX_CENTRE)
             if (logit < MIN_LOGIT and not hands) or any(abs(centre - hand.centre) < hand.size for hand in hands):
                 continue
-            hand = _settle(shown, box)
+            first = _look(shown, box, mirrored=False)
+            hand = first if _seen_well(first, shown, box) else _settle(shown, first)
             if hand and all(abs(hand.centre - other.centre) > SAME_PALM * other.size for other in hands):
                 hands.append(hand)
         if hands:
@@ -155,12 +157,13 @@ def confirmed(picture: np.ndarray, hand: Hand) -> Hand:
 
 def _guessed(picture: np.ndarray, box: Plane) -> Hand | None:
     """A hand that the detector has not vouched for must show its fingers, or the model invents them."""
-    if hand := _settle(picture, box):
-        joints, (height, width) = hand.joints[FINGERS[1:, 1]], picture.shape[:2]
-        seen = (joints.real >= 0) & (joints.real < width) & (joints.imag >= 0) & (joints.imag < height)
-        if seen.sum() >= MIN_FINGERS:
-            return hand
-    return None
+    hand = _settle(picture, _look(picture, box, mirrored=False))
+    return hand if hand and within(picture, hand.joints[FINGERS[1:, 1]]).sum() >= MIN_FINGERS else None
+
+
+def within(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+    height, width = picture.shape[:2]
+    return (points.real >= 0) & (points.real < width) & (points.imag >= 0) & (points.imag < height)
 
 
 def _whole(picture: np.ndarray, zoom: float, angle: float, stretch: float) -> Plane:
@@ -196,9 +199,16 @@ def _anchors() -> np.ndarray:
     )
 
 
-def _settle(picture: np.ndarray, box: Plane) -> Hand | None:
+def _seen_well(hand: Hand, picture: np.ndarray, box: Plane) -> bool:
+    """Whether a first look showed a sure palm, whole, square-on and centred. A second is then no more exact."""
+    if hand.presence < MIN_PRESENCE or hand.palmness < SURE_PALMNESS or hand.plane.stretch > SQUARE_ON:
+        return False
+    moves = np.abs(box.to_plane(_around(hand).to_picture(BOX_CORNERS)) - BOX_CORNERS)
+    return bool(moves.mean() < CENTRED and within(picture, hand.joints[THUMB[2:]]).all())
+
+
+def _settle(picture: np.ndarray, last: Hand) -> Hand | None:
     """Look again and again, each time centred by the last look, until a plain and a mirrored look agree."""
-    last = _look(picture, box, mirrored=False)
     for count in range(1, MAX_LOOKS):
         if last.presence < MIN_PRESENCE / 2:
             break

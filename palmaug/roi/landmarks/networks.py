@@ -44,7 +44,7 @@ class Network:
 
     def __call__(self, picture: np.ndarray) -> list[np.ndarray]:
         with self._lock:
-            self._interpreter.set_tensor(self._input["index"], picture[None] * np.float32(1 / 255))
+            np.multiply(picture, np.float32(1 / 255), out=self._interpreter.tensor(self._input["index"])()[0])
             self._interpreter.invoke()
             return [self._interpreter.get_tensor(output["index"])[0] for output in self._outputs]
 

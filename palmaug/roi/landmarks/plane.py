@@ -12,7 +12,9 @@ import numpy as np
 
 Points = TypeVar("Points", complex, np.ndarray)
 
-PERSPECTIVE_WEIGHT = 0.15  # of the belief that there is none, which holds the fit where the points tell little
+PERSPECTIVE_WEIGHT = 0.3  # of the belief that there is none, which holds the fit where the points tell little
+MAX_STEP = 1.5  # pixels between samples, past which a picture is halved first: the models misread jagged lines
+HALVING = np.array([[0.5, 0, -0.25], [0, 0.5, -0.25], [0, 0, 1]])
 PALM_CENTRE, HAND_CORNERS = 0.8j, np.array([-1.5 - 1j, 1.5 - 1j, 1.5 + 2.5j, -1.5 + 2.5j])
 
 
@@ -38,10 +40,11 @@ class Plane:
 
     def view(self, picture: np.ndarray, columns: int, rows: int) -> np.ndarray:
         """The picture at the plane's whole coordinates, from 0 on. Its edge repeats."""
-        double = self.part(-0.25 - 0.25j, 0.5).matrix
+        middle = complex(columns, rows) / 2
+        if abs(self.to_picture(middle + 1) - self.to_picture(middle)) > MAX_STEP and min(picture.shape[:2]) > 1:
+            return Plane(HALVING @ self.matrix).view(cv2.resize(picture, None, fx=0.5, fy=0.5), columns, rows)
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        pixels = cv2.warpPerspective(picture, double, (2 * columns, 2 * rows), None, flags, cv2.BORDER_REPLICATE)
-        return cv2.resize(pixels, (columns, rows), interpolation=cv2.INTER_AREA)
+        return cv2.warpPerspective(picture, self.matrix, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
 
     @property
     def stretch(self) -> float:

@@ -13,11 +13,12 @@ from palmaug.roi.landmarks.plane import Plane
 from palmaug.roi.landmarks.valleys import palm_plane
 from palmaug.roi.lines import check_lines
 from palmaug.roi.outline import search as outline
-from palmaug.roi.outline.frame import Frame, rescale, shrink
+from palmaug.roi.outline.frame import Frame, packed, rescale
 from palmaug.roi.outline.scene import DOMINANT
 from palmaug.roi.outline.search import BY_HAND, MIN_SIDE, NO_HAND, OUT_OF_FRAME, TOO_SMALL, TWO_HANDS
+from palmaug.sources.photos.stored import as_stored, thinned
 
-LONG_SIDE = 800  # pixels; larger photos are searched at this size
+LONG_SIDE = 800  # pixels; large photos are searched at about this size
 MIN_PALMNESS, CLEAR_PALMNESS = 0.35, 0.65  # to be cut, and to be called left or right; backs get under 0.2
 MAX_UNSEEN = 0.4  # share of the palm beyond the photo's edge
 MIN_ACROSS = 12  # pixels between the valleys
@@ -51,7 +52,7 @@ def with_plane(photo: np.ndarray, given: Valleys) -> Valleys:
     except PhotoRefused:
         return given
     ends = np.array([complex(*rescale(point, photo, picture)) for point in (given.left, given.right)])
-    if hand := hand_at(picture, Frame(*ends.tolist())):
+    for hand in filter(None, [*find_hands(picture), hand_at(picture, Frame(*ends.tolist()))]):
         plane = palm_plane(picture, confirmed(picture, hand))
         left, right = plane.to_plane(ends).tolist()
         if plane.stretch < MAX_STRETCH and max(abs(left + 0.5), abs(right - 0.5)) < MAX_DISAGREEMENT:
@@ -60,11 +61,9 @@ def with_plane(photo: np.ndarray, given: Valleys) -> Valleys:
 
 
 def _working_picture(photo: np.ndarray) -> np.ndarray:
-    height, width = photo.shape[:2]
-    scale = LONG_SIDE / max(height, width, LONG_SIDE)
-    if min(height, width) * scale < MIN_SIDE:
+    if min((picture := thinned(photo, LONG_SIDE)).shape[:2]) < MIN_SIDE:
         raise PhotoRefused(TOO_SMALL)
-    return unpadded(shrink(photo, round(width * scale), round(height * scale), samples=1))  # every view averages again
+    return unpadded(packed(as_stored(picture)))
 
 
 def _only_hand(picture: np.ndarray) -> Hand:

@@ -4,12 +4,13 @@ The joints say where to sample the skin and the background, beside each valley a
 samples comes a field in which `outline`'s own refining can work.
 """
 
+import math
 import statistics
 
 import cv2
 import numpy as np
 
-from palmaug.roi.landmarks.hands import FINGERS, JOINT_PLACES, JOINT_WEIGHTS, KNUCKLES, PLANE_JOINTS, WRIST, Hand
+from palmaug.roi.landmarks.hands import FINGERS, KNUCKLES, PLANE_JOINTS, USUAL_JOINTS, WRIST, Hand, within
 from palmaug.roi.landmarks.plane import Plane, fitted
 from palmaug.roi.outline.frame import Frame, Span
 from palmaug.roi.outline.refine import EDGE_LEVEL, gap_end, side
@@ -29,8 +30,9 @@ VALLEYS_FROM_JOINTS = np.array(
 )
 
 # The usual places on the plane, with the thumb on the right, and their weights as in `USUAL_JOINTS`.
-USUAL_VALLEYS = dict.fromkeys([-0.495 + 0.02j, 0.02 - 0.12j, 0.51 - 0.03j], 2.3 + 2.3j)
-USUAL_SIDES = dict.fromkeys([-0.885 + 0.35j, -0.925 + 0.75j, -0.945 + 1.15j, 0.925 + 0.25j], 1.8)  # they tell only x
+USUAL_VALLEYS = dict.fromkeys([-0.5 + 0.03j, -0.14j, 0.5 - 0.03j], 2.3 + 2.3j)
+USUAL_SIDES = dict.fromkeys([-0.92 + 0.38j, -0.94 + 0.8j, -0.93 + 1.22j, 0.91 + 0.25j], 1.8)  # they tell only x
+UNSEEN_WEIGHT = 0.35  # the share of its weight that a point keeps if it is only estimated, or lies beyond the picture
 
 # In valley distances. Of a pair of spans the first is x, counted from the valley or outwards, and the second y.
 STEP = 0.0125
@@ -46,24 +48,22 @@ MIN_SEPARATION = 2.0  # standard deviations between skin and background, under w
 
 
 def palm_plane(picture: np.ndarray, hand: Hand) -> Plane:
-    """The plane that best fits the hand's joints, and its valleys and sides wherever the picture shows them."""
-    places, weights = np.array([*USUAL_VALLEYS.items(), *USUAL_SIDES.items()]).T
-    pixels = np.append(hand.joints[PLANE_JOINTS], _marks(picture, hand))
-    return fitted(pixels, hand.usual(np.append(JOINT_PLACES, places)), np.append(JOINT_WEIGHTS, weights))
-
-
-def _marks(picture: np.ndarray, hand: Hand) -> np.ndarray:
-    """The three valleys and the points on the sides, sought in a view of the hand from square-on."""
-    grid = hand.plane.part(VIEW_CORNER, STEP)
+    """The plane that best fits the hand's joints, its valleys and its sides. What the picture shows counts most."""
+    grid, usual_sides = hand.plane.part(VIEW_CORNER, STEP), hand.usual(np.array(list(USUAL_SIDES))).tolist()
     shades = np.atleast_3d(cv2.LUT(grid.view(picture, *VIEW_SIZE), LOGARITHM)).astype(np.float32)
     estimates = grid.to_plane(VALLEYS_FROM_JOINTS @ hand.joints[JOINTS]).tolist()
-    valleys = [_valley(shades, each, 1 / STEP) for each in estimates]
-    sides = [_side(shades, usual) for usual in hand.usual(np.array(list(USUAL_SIDES))).tolist()]
-    return grid.to_picture(np.array(valleys + sides))
+    found = [_valley(shades, each, 1 / STEP) for each in estimates] + [_side(shades, each) for each in usual_sides]
+    estimates += [(each - VIEW_CORNER) / STEP for each in usual_sides]
+    marks = [estimate if mark is None else mark for mark, estimate in zip(found, estimates, strict=True)]
+
+    pixels = np.append(hand.joints[PLANE_JOINTS], grid.to_picture(np.array(marks)))
+    seen = within(picture, pixels) & ([True] * len(PLANE_JOINTS) + [mark is not None for mark in found])
+    places, weights = np.array([*USUAL_JOINTS.values(), *USUAL_VALLEYS.items(), *USUAL_SIDES.items()]).T
+    return fitted(pixels, hand.usual(places), np.where(seen, weights, UNSEEN_WEIGHT * weights))
 
 
-def _valley(shades: np.ndarray, estimated: complex, across: complex) -> complex:
-    """The end of the gap near the estimate, or the estimate if none shows."""
+def _valley(shades: np.ndarray, estimated: complex, across: complex) -> complex | None:
+    """The end of the gap near the estimate, in a view of the hand from square-on; None if none shows."""
 
     def about(point: complex) -> Frame:
         return Frame(point - across / 2, point + across / 2)
@@ -74,22 +74,24 @@ def _valley(shades: np.ndarray, estimated: complex, across: complex) -> complex:
     distances = np.einsum("ijk,ijk->ij", offsets @ np.linalg.inv(covariance), offsets)
     gap = np.take_along_axis(above, np.argsort(distances)[:, -GAP_WIDTH:, None], axis=1)
     if (weights := _discriminant(skin, _statistics(gap))) is None:
-        return estimated
+        return None
     field = cv2.transform(shades, weights[None])
     first, _ = gap_end(field, about(estimated), 0)
     end = None if first is None else gap_end(field, about(first), 0)[0]  # its threshold is right only when centred
-    return estimated if end is None or abs(end - estimated) > MAX_MOVE * abs(across) else end
+    return None if end is None or abs(end - estimated) > MAX_MOVE * abs(across) else end
 
 
-def _side(shades: np.ndarray, usual: complex) -> complex:
-    """The point of the palm's side that is level with its usual place, or that place if no side shows."""
+def _side(shades: np.ndarray, usual: complex) -> complex | None:
+    """The point of the palm's side that is level with its usual place, in the same view; None if no side shows."""
     sign, top = (1 if usual.real > 0 else -1), 1j * (usual.imag - SIDE_MIDDLE) - VIEW_CORNER
-    frame, across = Frame((top - 0.5) / STEP, (top + 0.5) / STEP), usual.real
+    frame = Frame((top - 0.5) / STEP, (top + 0.5) / STEP)
     skin, ground = (_statistics(_samples(shades, frame, (sign * x[0], sign * x[1]), y)) for x, y in (INSIDE, OUTSIDE))
-    if (weights := _discriminant(skin, ground)) is not None:
-        level = float((ground[0] + EDGE_LEVEL * (skin[0] - ground[0])) @ weights)
-        across = sign * statistics.median(side(cv2.transform(shades, weights[None]), frame, sign, level)[:SIDE_ROWS])
-    return frame.to_picture(complex(across, SIDE_MIDDLE))
+    if (weights := _discriminant(skin, ground)) is None:
+        return None
+    level = float((ground[0] + EDGE_LEVEL * (skin[0] - ground[0])) @ weights)
+    rows = side(cv2.transform(shades, weights[None]), frame, sign, level, math.inf)[:SIDE_ROWS]
+    half_width = statistics.median(rows.tolist())
+    return frame.to_picture(complex(sign * half_width, SIDE_MIDDLE)) if half_width < math.inf else None
 
 
 def _discriminant(skin: Statistics, other: Statistics) -> np.ndarray | None:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from palmaug.roi.geometry import Point
-from palmaug.sources.photos.stored import as_stored
+from palmaug.sources.photos.stored import Stored, as_stored
 
 Span = tuple[float, float]
 
@@ -50,15 +50,19 @@ class Frame:
         return 1 - float(self.view(np.ones(image.shape[:2], np.uint8), *PALM, 0.05, outside=0).mean())
 
 
-def shrink(photo: np.ndarray, columns: int, rows: int, samples: int = 2) -> np.ndarray:
-    """Each pixel is the mean of `samples`² samples. That reads little of a large photo, and still averages noise."""
+def shrink(photo: np.ndarray, columns: int, rows: int) -> np.ndarray:
+    """Each pixel is the mean of four samples. That reads little of a large photo, and still averages noise."""
     stored = as_stored(photo)
     width, height = (rows, columns) if stored.transposed else (columns, rows)
-    dense = cv2.resize(stored.block, (samples * width, samples * height))
-    small = cv2.resize(dense, (width, height), interpolation=cv2.INTER_AREA)
-    if small.shape[2:] == (4,):
-        small = cv2.cvtColor(small, cv2.COLOR_RGBA2RGB)
-    return np.ascontiguousarray(stored.upright(small))
+    dense = cv2.resize(stored.block, (2 * width, 2 * height))
+    return packed(stored._replace(block=cv2.resize(dense, (width, height), interpolation=cv2.INTER_AREA)))
+
+
+def packed(stored: Stored) -> np.ndarray:
+    """Upright, grey or RGB, and in one piece of memory, as OpenCV needs it."""
+    block = np.atleast_3d(stored.block)
+    block = cv2.cvtColor(block, cv2.COLOR_RGBA2RGB) if block.shape[2] == 4 else block
+    return np.ascontiguousarray(stored.upright(block if block.shape[2] == 3 else block[..., 0]))
 
 
 def rescale(point: Point, source: np.ndarray, target: np.ndarray) -> Point:

@@ -64,12 +64,12 @@ def gap_end(field: np.ndarray, rough: Frame, x: float) -> tuple[complex | None, 
     return rough.to_picture(complex(x + left + middle * STEP, top + bottom * STEP)), level
 
 
-def side(field: np.ndarray, frame: Frame, sign: int, level: float) -> np.ndarray:
-    """For each row, from the hand's middle to its left (-1) or right (1) side; the usual half width if none shows."""
+def side(field: np.ndarray, frame: Frame, sign: int, level: float, unseen: float = HALF_WIDTH) -> np.ndarray:
+    """For each row, from the hand's middle to its left (-1) or right (1) side; `unseen` if none shows."""
     outward = frame.view(field, (NARROWEST, SIDES[0][1]) if sign > 0 else (SIDES[0][0], -NARROWEST), SIDES[1], STEP)
     outside = outward[::ROW_STEPS, ::sign] < level
     sides = NARROWEST + outside.argmax(axis=1) * STEP
-    return np.where(outside.any(axis=1) & (sides < THUMB), np.minimum(sides, WIDEST), HALF_WIDTH)
+    return np.where(outside.any(axis=1) & (sides < THUMB), np.minimum(sides, WIDEST), unseen)
 
 
 def _limit(value: float, most: float) -> float:

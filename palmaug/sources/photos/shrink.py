@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from palmaug.sources.photos.stored import as_stored
+from palmaug.sources.photos.stored import as_stored, thinned
 from palmaug.system.jit import kernel
 
+CELL_SAMPLES = 32  # pixels of a large photo that are read along a cell
 WEIGHTS = {1: [256], 3: [77, 150, 29], 4: [77, 150, 29, 0]}  # BT.601, by the number of channels
 
 
 def grey_cells(photo: np.ndarray, side: int) -> np.ndarray:
     """The photo's mean grey in `side`×`side` cells, in 1/256 grey level."""
-    stored, cells = as_stored(photo), np.empty((side, side), np.uint16)
+    stored, cells = as_stored(thinned(photo, CELL_SAMPLES * side)), np.empty((side, side), np.uint16)
     rows = stored.block.reshape(len(stored.block), -1)
     rows.flags.writeable = False  # one compiled signature, whoever owns the pixels
     _shrink(rows, np.array(WEIGHTS[stored.block.shape[2]]), cells)

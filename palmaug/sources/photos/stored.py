@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+LARGE = 1200  # pixels along the longer side of a photo that is worth thinning
+
 # The memory of the last photos. Fresh memory for a large one takes the system a fifth as long as decoding it.
 _spare: collections.deque[np.ndarray] = collections.deque(maxlen=2)
 
@@ -42,3 +44,19 @@ def as_stored(photo: np.ndarray) -> Stored:
         padded = owner.reshape(*block.shape[:2], 4)
         block = padded if padded[..., :3].__array_interface__ == block.__array_interface__ else block
     return Stored(np.ascontiguousarray(block), transposed, (down, across))
+
+
+def thinned(photo: np.ndarray, side: int) -> np.ndarray:
+    """Every n-th pixel of a large photo, about `side` along its longer side; a small photo as it is.
+
+    A camera's pixel differs little from its neighbours, and averaging them all takes an eighth as long as decoding.
+    """
+    step = round(max(photo.shape[:2]) / side)
+    if max(photo.shape[:2]) < LARGE or step > min(photo.shape[:2]):
+        return photo
+    stored = as_stored(photo)
+    top, left = ((length - 1) % step // 2 for length in photo.shape[:2])  # so that the grid is centred
+    grid = stored.upright(stored.block.view(f"V{stored.block.shape[2]}"))[top::step, left::step]  # whole pixels
+    picture = np.empty(grid.nbytes, np.uint8).reshape(*grid.shape[:2], -1)
+    picture.view(grid.dtype)[:] = grid
+    return picture[..., :3] if photo.ndim == 3 else picture[..., 0]
