@@ -92,6 +92,8 @@ class TupleBatch(Batch, _Pair):  # type: ignore[misc]
     Keras converts it by making another one from the two alone.
     """
 
+    __eq__, __ne__, __hash__ = object.__eq__, object.__ne__, object.__hash__  # a tuple's would fail on arrays
+
     def __new__(cls, images: Any, labels: Any, *_: Any, **__: Any) -> "TupleBatch":
         return super().__new__(cls, images, labels)
 

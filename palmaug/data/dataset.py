@@ -169,7 +169,7 @@ class Dataset:
         """PyTorch's DataLoader fetches a whole batch through this."""
         from palmaug.torch.batch import Sample
 
-        if type(self).__getitem__ is not Dataset.__getitem__:  # a subclass has its own
+        if _has_own_items(self):
             return [self[index] for index in indices]
         images, labels = self.take(indices)
         return list(map(Sample, zip(images, labels.tolist(), strict=True)))
@@ -196,6 +196,7 @@ class Dataset:
         >>> palmaug.open("shards", part="train").reopened(part="test", families=["original"])
         <palmaug.Dataset shards, test: 8 images>
         """
+        refuse_own_items(self)
         other = Dataset.__new__(Dataset)
         sets = [(view.path, view.manifest) for view in self.catalogue.views]
         changes = {"images": None, "real_share": None, **changes}
@@ -321,6 +322,7 @@ class Dataset:
         (2000, 64, 64) (2000,)
         (1000, 64, 64) (1000,)
         """
+        refuse_own_items(self)
         order = self.catalogue.order(size, shuffle, seed, weights, drop_last, per_palm, fresh)
         epoch = operator.index(epoch)
         take = functools.partial(self.take, salt=order.salt(epoch))
@@ -337,3 +339,15 @@ class Dataset:
 
 
 open = Dataset
+
+
+def _has_own_items(data: Dataset) -> bool:
+    return type(data).__getitem__ is not Dataset.__getitem__
+
+
+def refuse_own_items(data: Dataset) -> None:
+    if _has_own_items(data):
+        raise PalmaugError(
+            f"palmaug reads whole batches, and would pass by {type(data).__name__}.__getitem__; give that work to "
+            "the `transform=` of a Loader or of `evaluate`, or read the subclass with torch.utils.data.DataLoader"
+        )

@@ -59,6 +59,8 @@ class OpenOptions:
         check_known("field", self.select, SELECTABLE)
         self._selected = {name: _spellings(values) for name, values in (self.select or {}).items()}
         self.select = {name: sorted(values) for name, values in self._selected.items()} or None
+        if self.relabel not in (True, False):
+            raise PalmaugError(f"`relabel` is {self.relabel!r}; give True or False")
         self._check_mix()
 
     def _check_mix(self) -> None:

@@ -151,11 +151,11 @@ def own_matcher(
     batch_size: int = BATCH_IMAGES,
 ) -> OwnMatcher:
     """A function gets NumPy images as `Dataset` gives them. A module, its method, and a function with a `transform`
-    get tensors as `Loader` gives them. A Keras model gets NumPy images with the channels last."""
+    get tensors as `Loader` gives them. A Keras model, or its method, gets NumPy images with the channels last."""
     owner = getattr(function, "__self__", function)
     torch, keras = sys.modules.get("torch"), sys.modules.get("keras")  # a caller who has such a model has imported it
     encode: Function
-    if keras and isinstance(function, keras.Layer):
+    if keras and isinstance(owner, keras.Layer):
         encode = functools.partial(_call_keras, keras, function, transform)
     elif torch and isinstance(owner, torch.nn.Module):
         encode = _with_tensors(function, owner, transform)
@@ -177,8 +177,9 @@ def _call_with_arrays(function: Function, transform: Function | None, pixels: np
 
 
 def _call_keras(keras: Any, model: Any, transform: Function | None, pixels: np.ndarray) -> Any:
+    images = _each(transform, pixels.reshape(*pixels.shape[:3], -1)).astype(np.float32)
     with _without_gradients():
-        output = model(_each(transform, pixels.reshape(*pixels.shape[:3], -1)).astype(np.float32), training=False)
+        output = model(images, training=False) if isinstance(model, keras.Layer) else model(images)
     return output if isinstance(output, tuple | dict) else keras.ops.convert_to_numpy(output)
 
 

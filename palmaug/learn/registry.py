@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
-import msgspec
-
-from palmaug.errors import PalmaugError, unknown
+from palmaug.errors import unknown
 from palmaug.extras import import_for
 from palmaug.learn.model import Matcher, Model, ModelSettings
+from palmaug.system.files import checked
 
 MODELS = {
     "compact": "compact.Compact",
@@ -42,7 +41,4 @@ def parse_settings(name: str, given: Mapping[str, Any]) -> ModelSettings:
     for key in given:
         if key not in kind.__struct_fields__:
             raise unknown(f"{name} setting", key, kind.__struct_fields__)
-    try:
-        return msgspec.convert(dict(given), kind)
-    except msgspec.ValidationError as error:
-        raise PalmaugError(f"bad {name} setting: {error}") from None
+    return checked(dict(given), kind, f"bad {name} setting")

@@ -1,5 +1,6 @@
 """The Loader: a DataLoader that gives a dataset's own batches, epoch after epoch."""
 
+import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import Any
 import torch
 from torch.utils.data import BatchSampler, DataLoader
 
-from palmaug.data.dataset import Dataset
+from palmaug.data.dataset import Dataset, refuse_own_items
 from palmaug.data.prefetch import Prefetch
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Count
@@ -18,6 +19,9 @@ from palmaug.torch.bookmark import Bookmark
 from palmaug.torch.reader import Reader
 from palmaug.torch.samplers import AllRanks, OwnBatches, RankSampler
 from palmaug.torch.transforms import Transform
+
+OPTIONS = inspect.signature(DataLoader).parameters.keys()
+ORDER_OPTIONS = {"batch_size", "shuffle", "sampler", "batch_sampler", "drop_last"}
 
 
 class Loader(DataLoader[Batch]):
@@ -63,7 +67,7 @@ class Loader(DataLoader[Batch]):
         sampler = getattr(options.get("batch_sampler"), "sampler", options.get("sampler"))
         if not isinstance(reader := getattr(sampler, "data_source", None), Reader):
             return super().__new__(cls)
-        known = {name: options[name] for name in options.keys() & inspect.signature(DataLoader).parameters}
+        known = {name: options[name] for name in options.keys() & OPTIONS}
         own = {"dataset": reader, "collate_fn": reader.collate}
         return DataLoader(**{"batch_size": reader.order.width, **known, **own})
 
@@ -99,11 +103,7 @@ class Loader(DataLoader[Batch]):
                 "a Loader orders its batches itself, over all ranks too, and takes no sampler; use its `shuffle=`, "
                 "`weights=` or `per_palm=`, or give your sampler to torch.utils.data.DataLoader(data, ...)"
             )
-        if type(data).__getitem__ is not Dataset.__getitem__:
-            raise PalmaugError(
-                f"a Loader reads whole batches, and would pass by {type(data).__name__}.__getitem__; "
-                "give that work to `transform=`, or use torch.utils.data.DataLoader"
-            )
+        refuse_own_items(data)
         order = data.catalogue.order(batch_size, shuffle, seed, weights, drop_last, per_palm, fresh)
         epochs, views = checked(epochs, Count, "epochs"), checked(views, Count, "views")
         if epochs > max(order.round_sharding(0, 1).count, 1):
@@ -120,14 +120,19 @@ class Loader(DataLoader[Batch]):
         super().__init__(reader, batch_sampler=all_ranks, collate_fn=reader.collate, **options)  # type: ignore[arg-type]
         vars(self).update(sampler=sampler, batch_size=order.size, drop_last=drop_last)  # DataLoader bars setting them
 
-    @property
-    def _index_sampler(self) -> OwnBatches:
-        """What a DataLoader's iterators and its length go by."""
-        return self._batches
+    @functools.cached_property
+    def _plain(self) -> DataLoader[Batch]:
+        """The DataLoader that does the reading. It is made late, since Lightning changes a loader's options."""
+        return DataLoader(
+            batch_sampler=self._batches, **{name: getattr(self, name) for name in OPTIONS - ORDER_OPTIONS}
+        )
+
+    def __len__(self) -> int:
+        return len(self._batches)
 
     def __iter__(self) -> Iterator[Batch]:  # type: ignore[override]
         # A generator starts at its first batch, and Lightning names the epoch only after it has called iter().
-        yield from self._bookmark.passing(super().__iter__(), self.sampler.skipped())
+        yield from self._bookmark.passing(iter(self._plain), self.sampler.skipped())
 
     def set_epoch(self, epoch: int, start: int | None = None) -> None:
         """Choose the epoch of the next pass.

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from palmaug.errors import PalmaugError
 from palmaug.torch.batch import each_view
 
 FLAT_LEVELS = 1e-6  # added to an image's deviation, so that a blank one stays finite
@@ -59,27 +60,35 @@ class Transform:
         return each_view(lambda view: view[: len(images)], stacked)
 
     def _one(self, image: torch.Tensor) -> Any:
-        if self._function not in self._pipelines:
-            return self._function(image)
-        made = self._function(image=image.movedim(0, -1).contiguous().numpy())["image"]
-        return made if isinstance(made, torch.Tensor) else np.moveaxis(np.atleast_3d(made), -1, 0).copy()
+        if self._function in self._pipelines:
+            made = self._function(image=image.movedim(0, -1).contiguous().numpy())["image"]
+            return made if isinstance(made, torch.Tensor) else np.moveaxis(np.atleast_3d(made), -1, 0).copy()
+        made = self._function(image)
+        for view in made if isinstance(made, list | tuple) else [made]:
+            if not isinstance(view, torch.Tensor | np.ndarray):
+                raise PalmaugError(
+                    f"`transform` returns a {type(view).__name__}; it must return a tensor, an array or a tuple of them"
+                )
+        return made
 
     @functools.cached_property
     def _pipelines(self) -> list[Any]:
-        """Those of Albumentations, which keep generators of their own. The function may hide one anywhere."""
+        """Those of Albumentations, and its single transforms. The function may hide one anywhere."""
         library = sys.modules.get("albumentations")
-        return [each for each in gc.get_objects() if issubclass(type(each), library.BaseCompose)] if library else []
+        kinds = (library.BaseCompose, library.BasicTransform) if library else ()
+        return [each for each in gc.get_objects() if issubclass(type(each), kinds)] if kinds else []
 
     @contextlib.contextmanager
     def _seeded(self, key: int) -> Iterator[None]:
         """Seed the generators of PyTorch, NumPy, Python and Albumentations, and put them back afterwards."""
         torch_state, numpy_state, python_state = torch.get_rng_state(), np.random.get_state(), random.getstate()
-        own_states = [(pipeline.random_generator, pipeline.py_random) for pipeline in self._pipelines]
+        pipelines = [each for each in self._pipelines if hasattr(each, "py_random")]  # old releases use the global ones
+        own_states = [(pipeline.random_generator, pipeline.py_random) for pipeline in pipelines]
         torch.default_generator.manual_seed(key)
         np.random.seed(key % 2**32)
         random.seed(key)
         shared = np.random.default_rng(key), random.Random(key + 1)
-        for pipeline in self._pipelines:
+        for pipeline in pipelines:
             pipeline.set_random_state(*shared)
         try:
             yield
@@ -87,5 +96,5 @@ class Transform:
             torch.set_rng_state(torch_state)
             np.random.set_state(numpy_state)
             random.setstate(python_state)
-            for pipeline, state in zip(self._pipelines, own_states, strict=True):
+            for pipeline, state in zip(pipelines, own_states, strict=True):
                 pipeline.set_random_state(*state)

@@ -207,14 +207,14 @@ def test_a_transform_may_return_two_views(noisy):
     assert torch.equal(second, first.flip(-1))
 
 
-@pytest.mark.parametrize("wrapped", [False, True])
-def test_albumentations_draws_anew_and_reproducibly(noisy, wrapped, monkeypatch):
+@pytest.mark.parametrize(("wrapped", "composed"), [(False, True), (True, True), (False, False), (True, False)])
+def test_albumentations_draws_anew_and_reproducibly(noisy, wrapped, composed, monkeypatch):
     monkeypatch.setenv("NO_ALBUMENTATIONS_UPDATE", "1")
     import albumentations
 
-    pipeline = albumentations.Compose(
-        [albumentations.Lambda(image=lambda image, **_: 0 * image), albumentations.GaussNoise(p=1)]
-    )
+    pipeline = albumentations.GaussNoise(p=1)
+    if composed:
+        pipeline = albumentations.Compose([albumentations.Lambda(image=lambda image, **_: 0 * image), pipeline])
     transform = (lambda image: pipeline(image=image[0].numpy())["image"][None]) if wrapped else pipeline
 
     def noise(**options):
@@ -235,8 +235,25 @@ class Inverted(palmaug.Dataset):
 def test_a_subclass_is_asked_for_its_items_or_refused(shards):
     images, _ = next(iter(torch.utils.data.DataLoader(Inverted(shards), 4)))
     assert np.array_equal(images, 255 - palmaug.open(shards)[:4].images)
-    with pytest.raises(PalmaugError, match=r"Inverted\.__getitem__"):
-        Loader(Inverted(shards), 4)
+    for read in (
+        lambda data: Loader(data, 4),
+        lambda data: data.batches(4),
+        lambda data: palmaug.evaluate(len, on=data),
+    ):
+        with pytest.raises(PalmaugError, match=r"Inverted\.__getitem__"):
+            read(Inverted(shards))
+
+
+def test_a_transform_that_returns_no_image_is_named(noisy):
+    with pytest.raises(PalmaugError, match="`transform` returns a dict"):
+        next(iter(Loader(noisy, 4, transform=lambda image: {"image": image})))
+
+
+def test_options_that_a_framework_sets_later_reach_the_workers(noisy):
+    loader = Loader(noisy, 4, num_workers=1)
+    loader.worker_init_fn = lambda worker: 1 / worker
+    with pytest.raises(ZeroDivisionError):
+        next(iter(loader))
 
 
 def test_the_length_of_a_loaders_dataset_is_that_of_a_pass(noisy):

@@ -228,7 +228,8 @@ def test_a_keras_model_gets_its_channels_last_and_is_not_training(people, monkey
     model = keras.Sequential([keras.Input((32, 32, 1)), *layers])
     result = palmaug.evaluate(model, on=people, transform=lambda image: image / 255 - 0.5)
     by_hand = palmaug.evaluate(lambda images: model.predict(images[..., None] / 255 - 0.5, verbose=0), on=people)
-    assert result.d_prime == pytest.approx(by_hand.d_prime, 1e-4)
+    method = palmaug.evaluate(model.predict_on_batch, on=people, transform=lambda image: image / 255 - 0.5)
+    assert [result.d_prime, method.d_prime] == pytest.approx([by_hand.d_prime] * 2, 1e-4)
 
 
 @pytest.mark.parametrize(
