@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from palmaug.errors import PalmaugError
+from palmaug.system.signals import exit_on_termination
 
 T = TypeVar("T")
 StrPath = str | os.PathLike[str]
@@ -90,6 +91,7 @@ def _sync(path: Path, flags: int) -> None:
         os.close(descriptor)
 
 
+@exit_on_termination()
 def write_atomic(path: Path, data: bytes) -> None:
     """Afterwards `path` holds all of `data` or what it held before, whatever happens."""
     partial = partial_name(path)

@@ -80,9 +80,9 @@ def ensure() -> None:
     logging.getLogger("palmaug").warning("downloading %s into %s; this happens once", CREDIT, home)
     files = _download()
     try:
-        for name, data in files.items():
+        for name in (LICENCE, *SHA256):  # the models last, since they say that all is there
             if not (home / name).exists():
-                write_atomic(home / name, data)
+                write_atomic(home / name, files[name])
     except PalmaugError as error:
         raise PalmaugError(f"{error}, or set {VARIABLE} to a folder that you can write to") from None
 
