@@ -1,7 +1,5 @@
 """The command line. Each command parses, calls one library function and prints."""
 
-import atexit
-import gc
 import os
 import sys
 from collections import Counter
@@ -17,10 +15,10 @@ from palmaug.cli.make import COMMANDS as MAKE
 from palmaug.cli.measure import COMMANDS as MEASURE
 from palmaug.cli.sets import COMMANDS as SETS
 from palmaug.errors import PalmaugError
+from palmaug.system.processes import collect_rarely
 from palmaug.system.signals import resend_dropped_signal
 from palmaug.version import VERSION
 
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
 JOINING = (
     "to use two folders, put them (or links to them) into one, or build a set of each and open them together: "
     "palmaug.open([one, other])"
@@ -65,9 +63,7 @@ def _palmaug(
 
 
 def main() -> None:
-    # Imports make many objects and no garbage, so searching them for cycles only slows the start and the exit.
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    collect_rarely()
     sys.unraisablehook = resend_dropped_signal
     # PyTorch's idle threads spin a hundred times as long by default, which slows training tenfold on a shared core.
     os.environ.setdefault("GOMP_SPINCOUNT", "3000")

@@ -155,8 +155,8 @@ def _write(cropper: Cropper, sources: dict[int, Source], files: Files, staging: 
     import cv2  # it writes a PNG file three times as fast as Pillow
 
     results, thumbnails, rois = {}, {}, {}
-    for index, planned in sources.items():
-        results[index], photo, roi = cropper.crop(planned, files[planned.path])
+    for index, (source, photo, roi) in zip(sources, cropper.crop_all(sources.values(), files), strict=True):
+        results[index] = source
         if photo is not None and roi is not None:
             thumbnails[index], rois[index] = thumbnail(photo), roi
             _waiting(staging, index).write_bytes(cv2.imencode(".png", np.atleast_3d(roi)[..., ::-1])[1].tobytes())

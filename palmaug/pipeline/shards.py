@@ -226,8 +226,7 @@ def _pictures(plan: Plan, files: Files) -> Iterator[Cropped]:
     """A shard holds either photos or generated palms."""
     if plan.sources[0].synthetic:
         return (Cropped(source, picture=roi) for source, roi in zip(plan.sources, draw(plan), strict=True))
-    cropper = cropper_of(plan, plan.margin)
-    return (cropper.crop(source, files[source.path]) if source.ok else Cropped(source) for source in plan.sources)
+    return cropper_of(plan, plan.margin).crop_all(plan.sources, files)
 
 
 def _fill(piece: np.ndarray, plan: Plan, source: Source, picture: np.ndarray) -> Source:

@@ -13,7 +13,7 @@ from typing import Any
 import joblib
 
 from palmaug.errors import PalmaugError
-from palmaug.system.processes import follow, starting_workers
+from palmaug.system.processes import collect_rarely, follow, starting_workers
 from palmaug.system.signals import uninterrupted
 from palmaug.version import VERSION
 
@@ -79,6 +79,7 @@ class Workers:
 
 def _start_worker(parent: int) -> None:
     follow(parent)
+    collect_rarely()
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # joblib limits the other libraries' threads itself
 
 

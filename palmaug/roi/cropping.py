@@ -62,11 +62,19 @@ def crop(image: NewPhoto, size: int = 128, *, finder: Finder = "auto", colour: b
 
 def crop_photo(photo: np.ndarray, source: Source, settings: Roi, input: Input, margin: int = 0) -> Crop:
     """The ROI of a decoded photo, with `margin` pixels of its surroundings. A recorded geometry is used as it is."""
+    source = locate(photo, source, settings, input)
     try:
-        source = source if source.geometry else _located(photo, source, settings, input)
-        return Crop(source, _upright(photo, source, settings, margin))
+        return Crop(source, _upright(photo, source, settings, margin) if source.ok else None)
     except PhotoRefused as refusal:
         return Crop(source.skipped(str(refusal)))
+
+
+def locate(photo: np.ndarray, source: Source, settings: Roi, input: Input) -> Source:
+    """The source with its geometry, or skipped."""
+    try:
+        return _located(photo, source, settings, input) if source.ok and not source.geometry else source
+    except PhotoRefused as refusal:
+        return source.skipped(str(refusal))
 
 
 def crop_new_photo(
@@ -113,8 +121,8 @@ def _upright(photo: np.ndarray, source: Source, settings: Roi, margin: int) -> n
     if settings.mirror and not hand:
         raise PhotoRefused("unknown hand: mirroring needs to know left from right; give it in a labels file")
     picture = cut(photo, source.geometry, settings.size, margin, settings.colour)
-    picture = np.rot90(picture[:, ::-1] if source.mirrored else picture, settings.turn // 90)
-    return _mirrored(picture, settings, hand)
+    picture = picture[:, ::-1] if source.mirrored else picture
+    return _mirrored(np.rot90(picture, settings.turn // 90) if settings.turn else picture, settings, hand)
 
 
 def _mirrored(roi: np.ndarray, settings: Roi, hand: Hand | None) -> np.ndarray:

@@ -4,7 +4,7 @@
 import math
 
 import numpy as np
-from numpy import int32, uint32
+from numpy import int32, uint16, uint32, uint64
 
 from palmaug.roi.geometry import DEPTH_UNIT, UNIT, Geometry
 from palmaug.sources.photos.stored import as_stored
@@ -72,6 +72,7 @@ def _sample(
     count, weight = len(picture) * taps, taps * taps << 16
     across, down, cells = np.empty(count, int32), np.empty(count, int32), np.empty(count, uint32)
     sums = np.empty(count, uint32)  # of at most 128 samples, each below 2²⁴
+    totals = np.empty(len(picture))
     for row in range(len(picture)):
         sums[:] = 0
         for line in range(row * taps, (row + 1) * taps):
@@ -84,9 +85,12 @@ def _sample(
                 _positions(x + line * bx, ax, width, across)
                 _positions(y + line * by, ay, height, down)
             for k in range(count):
-                cells[k] = origin + _cell(down[k], height) * int32(below) + _cell(across[k], width) * int32(right)
+                cells[k] = _byte(_cell(across[k], width), _cell(down[k], height), origin, right, below)
             if plane == LUMA:
                 _grey_neighbours(flat, right * (width > 1), below * (height > 1), cells)
+            elif right == 1 and width > 1:  # grey, and as it lies in memory
+                for k in range(count):
+                    cells[k] = _two(flat, cells[k]) | _two(flat, cells[k] + below * (height > 1)) << 16
             else:
                 _neighbours(flat, plane, right * (width > 1), below * (height > 1), cells)
             for k in range(count):
@@ -97,11 +101,12 @@ def _sample(
                 quad = cells[k]
                 top = _lerp(int32(quad & 255), int32(quad >> 8 & 255), fx)
                 sums[k] += uint32(_lerp(top, _lerp(int32(quad >> 16 & 255), int32(quad >> 24), fx), fy))
+        totals[:] = weight // 2
+        for tap in range(taps):
+            for column in range(len(picture)):
+                totals[column] += sums[uint64(column * taps + tap)]
         for column in range(len(picture)):
-            total = weight // 2
-            for k in range(column * taps, (column + 1) * taps):
-                total += sums[uint32(k)]
-            picture[row, column] = uint32(total >> 16) // uint32(taps * taps)
+            picture[row, column] = int32(totals[column] / weight)  # exact, and unlike a whole division vectorised
 
 
 @kernel
@@ -110,7 +115,7 @@ def _positions(start: int, step: int, pixels: int, positions: np.ndarray) -> Non
     last = (pixels - 1) << BITS
     if min(start, start + step * len(positions)) >= 0 and max(start, start + step * len(positions)) <= last:
         for k in range(len(positions)):
-            positions[k] = np.uint64(start + k * step) >> np.uint64(BITS - 8)
+            positions[k] = uint64(start + k * step) >> uint64(BITS - 8)
     else:
         for k in range(len(positions)):
             positions[k] = min(max(start + k * step, 0), last) >> (BITS - 8)
@@ -134,6 +139,18 @@ def _projected(
 def _cell(position: int, pixels: int) -> int:
     """The pixel before a position. The last pixel is reached from the one before it, so a next one always exists."""
     return min(int32(position >> 8), int32(max(pixels - 2, 0)))
+
+
+@inlined
+def _byte(x: int, y: int, origin: int, right: int, below: int) -> int:
+    """Where a pixel lies in memory. Cast at each step, the sum stays in 32-bit vector lanes."""
+    return uint32(int32(origin) + int32(x * int32(right)) + int32(y * int32(below)))
+
+
+@inlined
+def _two(flat: np.ndarray, at: int) -> int:
+    """Two pixels side by side, which the compiler fetches with one load."""
+    return uint16(flat[uint64(at)] | flat[uint64(at + 1)] << 8)
 
 
 @kernel

@@ -14,13 +14,14 @@ def connected(count: int, one: ArrayLike, other: ArrayLike) -> np.ndarray:
 
     Groups count from 0, in the order of their first members.
     """
-    one, other = np.asarray(one, np.int32), np.asarray(other, np.int32)
-    if (one == other).all():  # spares the loading of SciPy
-        return np.arange(count)
-    from scipy.sparse import coo_array, csgraph
-
-    links = coo_array((np.ones(len(one), bool), (one, other)), (count, count))
-    return csgraph.connected_components(links, directed=False)[1]
+    # SciPy can do this, but loading it would be a quarter of a small command's time.
+    firsts, links = np.arange(count), np.array([one, other], np.int64)
+    while (links := links[:, links[0] != links[1]]).size:  # two rounds at least halve the groups that have links
+        np.minimum.at(firsts, links.max(0), links.min(0))
+        while ((earlier := firsts[firsts]) != firsts).any():
+            firsts = earlier
+        links = firsts[links]
+    return np.unique(firsts, return_inverse=True)[1]
 
 
 def sharing(marks: Sequence[Iterable[Hashable]]) -> np.ndarray:

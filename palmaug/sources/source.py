@@ -1,5 +1,6 @@
 """What is known about one photo."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ Kind = Literal["misfiled", "one palm, two names", "two palms, one name", "unmatc
 Index = Annotated[int, Meta(ge=0, le=10**6)]
 Fixed = Annotated[int, Meta(ge=-(1 << 30), le=1 << 30)]
 
+NUMBER = re.compile(r"(?=[0-9])0*([0-9]*)")  # without its leading zeros
 NOT_SELECTED, DUPLICATE, TWO_PALMS = "not selected", "duplicate", "under two palms"  # kinds of reason for a skip
 
 
@@ -117,12 +119,10 @@ def by_reason(sources: Sequence[Source]) -> dict[str, list[Source]]:
     return kinds
 
 
-def natural(name: str) -> list[object]:
-    """Sorts 2 before 10."""
-    return [
-        (len(part.lstrip("0")), part.lstrip("0")) if k % 2 else part
-        for k, part in enumerate(re.split(r"([0-9]+)", name))
-    ]
+@functools.lru_cache(maxsize=1024)  # sessions and captures have few names, and every sorting of photos asks for them
+def natural(name: str) -> str:
+    """A key that sorts 2 before 10: each number is preceded by its length."""
+    return NUMBER.sub(lambda found: f"\0{chr(len(found[1]))}{found[1]}", name)
 
 
 def number(text: str) -> str:

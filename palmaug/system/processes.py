@@ -1,6 +1,8 @@
 """Worker processes that leave Ctrl-C to their parent and never outlive it."""
 
+import atexit
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -11,6 +13,7 @@ from collections.abc import Iterator
 from palmaug.system.signals import uninterrupted
 
 ORPHAN_POLL_SECONDS = 0.1
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @contextlib.contextmanager
@@ -30,6 +33,12 @@ def follow(parent: int) -> None:
     """Call this in a new worker. If its parent were killed, it would else go on writing, and then idle for minutes."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_exit_after, args=(parent,), daemon=True).start()
+
+
+def collect_rarely() -> None:
+    """For a process of palmaug's own. Imports make many objects and no garbage, so searching them only takes time."""
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _exit_after(parent: int) -> None:

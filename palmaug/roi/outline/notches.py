@@ -1,5 +1,6 @@
 """The places where a silhouette's outline doubles back into the hand, as it does between two fingers."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from palmaug.roi.outline.frame import Frame
 from palmaug.roi.outline.silhouettes import Silhouette
+from palmaug.system.jit import inlined, kernel, lean_kernel
 
 REACH = 0.3  # how far the outline is followed to either side of a point, in palm radii
 MIN_DEPTH = 0.35
@@ -44,7 +46,7 @@ def notches(silhouette: Silhouette) -> list[Notch]:
         notch
         for outline in outlines[-MAX_OUTLINES:]
         if len(outline) >= 3 * reach
-        for notch in _along(outline.astype(float).view(complex).ravel(), reach, silhouette.slope)
+        for notch in _along(outline, reach, silhouette.slope)
     ]
     return sorted(found, key=lambda notch: -notch.depth)[:MAX_NOTCHES]
 
@@ -53,8 +55,7 @@ def followed(notch: Notch, silhouette: Silhouette, distance: float) -> Notch:
     """The notch, moved to where its gap really ends. A peg, haze or a bright background can close a gap early."""
     frame = notch.frame(distance)
     strip = cv2.blur(frame.view(silhouette.field, *STRIP, STEP), (1, 3))
-    walls = np.minimum(np.maximum.accumulate(strip, axis=1), np.maximum.accumulate(strip[:, ::-1], axis=1)[:, ::-1])
-    furrows = (walls - strip)[:, LANE]
+    furrows = (walls(strip) - strip)[:, LANE]
     depths = (furrows.max(axis=1) / silhouette.contrast).tolist()
     row = max((row for row, depth in enumerate(depths) if depth > GAP_RESUMES), default=0)
     while row + 1 < len(depths) and depths[row + 1] > GAP_CONTINUES:
@@ -65,28 +66,81 @@ def followed(notch: Notch, silhouette: Silhouette, distance: float) -> Notch:
     return replace(notch, tip=frame.to_picture(complex(STRIP[0][0] + column * STEP, row * STEP)))
 
 
+@kernel
+def walls(lines: np.ndarray) -> np.ndarray:
+    """For each place on each line, the lower of the highest levels to its left and to its right."""
+    levels = np.empty_like(lines)
+    for row in range(len(lines)):
+        left, right = lines[row, 0], lines[row, -1]
+        for x in range(lines.shape[1]):
+            levels[row, x] = left = max(left, lines[row, x])
+        for x in range(lines.shape[1] - 1, -1, -1):
+            right = max(right, lines[row, x])
+            levels[row, x] = min(levels[row, x], right)
+    return levels
+
+
 def _along(outline: np.ndarray, reach: int, slope: np.ndarray) -> Iterator[Notch]:
-    loop = np.concatenate([outline[-3 * reach :], outline, outline[: 3 * reach]])
-    behind, here, ahead = loop[: -2 * reach], loop[reach:-reach], loop[2 * reach :]
-    opening = behind + ahead - 2 * here
-    depth = np.abs(opening) / (np.abs(behind - here) + np.abs(ahead - here) + 1)
-    # The sign of the area between outline and chord tells a slit from a spike, which the angle at the point cannot.
-    swept = np.concatenate([[0], np.cumsum((loop[:-1].conj() * loop[1:]).imag)])
-    concave = swept[2 * reach :] - swept[: -2 * reach] + (ahead.conj() * behind).imag > 0
-    weight = (depth * concave) ** 2
+    loop = np.concatenate([outline[-3 * reach :], outline, outline[: 3 * reach]]).astype(float).view(complex).ravel()
+    depth, weight = np.empty((2, len(loop) - 2 * reach))
+    _bends(loop, reach, depth, weight)
     # Smoothing merges the two corners of a flat-bottomed gap.
     smooth = cv2.blur(weight[None].astype(np.float32), (2 * reach // 3 | 1, 1))
     peaks = (smooth == cv2.dilate(smooth, np.ones((1, 2 * reach + 1), np.uint8))) & (smooth > MIN_DEPTH**2)
     last = 0
     for peak in (np.flatnonzero(peaks[0, 2 * reach : -2 * reach]) + 2 * reach).tolist():
-        part = slice(peak - reach // 2, peak + reach // 2 + 1)
-        direction = complex(opening[part] @ weight[part])
-        if peak - last <= reach or not direction:
-            continue
-        last, points, direction = peak, here[part], direction / abs(direction)
-        height = (points / direction).real
-        lowest = points[height <= height.min() + 1].tolist()
-        walls = here[peak - reach : peak + reach]
-        softer = slope[walls.imag.astype(int), walls.real.astype(int)].reshape(2, -1).sum(axis=1).min() / reach
-        mouth = float(np.abs(ahead[part] - behind[part]).min()) / reach
-        yield Notch(sum(lowest) / len(lowest), direction, float(depth[part].max()), mouth, float(softer))
+        if peak - last > reach and (notch := Notch(*_notch_at(loop, peak, reach, depth, weight, slope))).opening:
+            last = peak
+            yield notch
+
+
+@lean_kernel
+def _bends(loop: np.ndarray, reach: int, depth: np.ndarray, weight: np.ndarray) -> None:
+    """For each point but the first and the last `reach`: its depth and, where the outline is concave, a weight."""
+    swept = 0.0  # twice the area that the outline sweeps about the origin, from behind the point to ahead of it
+    for k in range(2 * reach - 1):
+        swept += _cross(loop[k], loop[k + 1])
+    for k in range(len(depth)):
+        behind, here, ahead = loop[k], loop[k + reach], loop[k + 2 * reach]
+        swept += _cross(loop[k + 2 * reach - 1], ahead)
+        depth[k] = _length(behind + ahead - 2 * here) / (_length(behind - here) + _length(ahead - here) + 1)
+        # The sign of the area between outline and chord tells a slit from a spike, which the angle at the point cannot.
+        weight[k] = depth[k] ** 2 if swept + _cross(ahead, behind) > 0 else 0
+        swept -= _cross(behind, loop[k + 1])
+
+
+@kernel
+def _notch_at(
+    loop: np.ndarray, peak: int, reach: int, depth: np.ndarray, weight: np.ndarray, slope: np.ndarray
+) -> tuple[complex, complex, float, float, float]:
+    """The fields of a `Notch`, from the points about a peak. Its opening is 0 if they cancel out."""
+    here, part = loop[reach:], range(peak - reach // 2, peak + reach // 2 + 1)
+    opening, deepest, mouth = 0j, 0.0, np.inf
+    for k in part:
+        opening += (here[k - reach] + here[k + reach] - 2 * here[k]) * weight[k]
+        deepest, mouth = max(deepest, depth[k]), min(mouth, _length(here[k + reach] - here[k - reach]))
+    if not opening:
+        return 0j, opening, 0.0, 0.0, 0.0
+    opening /= abs(opening)
+    bottom, tip, lowest = np.inf, 0j, 0
+    for k in part:
+        bottom = min(bottom, (here[k] / opening).real)
+    for k in part:
+        if (here[k] / opening).real <= bottom + 1:
+            tip, lowest = tip + here[k], lowest + 1
+    before, after = 0, 0
+    for k in range(peak, peak + reach):
+        before += slope[int(here[k - reach].imag), int(here[k - reach].real)]
+        after += slope[int(here[k].imag), int(here[k].real)]
+    return tip / lowest, opening, deepest, mouth / reach, min(before, after) / reach
+
+
+@inlined
+def _cross(one: complex, other: complex) -> float:
+    return one.real * other.imag - one.imag * other.real
+
+
+@inlined
+def _length(step: complex) -> float:
+    """`abs`, without its slow care for overflow."""
+    return math.sqrt(step.real**2 + step.imag**2)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from palmaug.roi.outline.frame import PALM, Frame, Span
-from palmaug.roi.outline.notches import Notch, followed, notches
+from palmaug.roi.outline.notches import Notch, followed, notches, walls
 from palmaug.roi.outline.proportions import USUAL, Misfits, misfits
 from palmaug.roi.outline.seams import darkness
 from palmaug.roi.outline.silhouettes import CELL, MIN_RADIUS, NEIGHBOURS, Silhouette, square
@@ -174,9 +174,8 @@ def _surroundings(frame: Frame, silhouette: Silhouette) -> dict[str, float]:
 def _seam(grey: np.ndarray, notch: Notch, distance: float) -> float:
     """The darkness of the darkest line that carries the gap on past the notch."""
     past = notch.frame(distance).view(grey, *PAST_VALLEY, STEP / 3)
-    profile = cv2.reduce(past, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)[0]
-    sides = np.minimum(np.maximum.accumulate(profile), np.maximum.accumulate(profile[::-1])[::-1])
-    return float(darkness(profile, sides).max())
+    profile = cv2.reduce(past, 0, cv2.REDUCE_AVG, dtype=cv2.CV_32F)
+    return float(darkness(profile, walls(profile)).max())
 
 
 def _within(point: complex, x: Span, y: Span) -> bool:

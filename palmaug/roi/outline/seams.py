@@ -2,6 +2,7 @@
 
 import cmath
 import dataclasses
+import functools
 
 import cv2
 import numpy as np
@@ -32,7 +33,7 @@ def parted(silhouette: Silhouette, grey: np.ndarray) -> Silhouette:
     dark = darkness(grey, cv2.morphologyEx(grey, cv2.MORPH_CLOSE, across))
     capped = np.minimum(dark, MAX_DARKNESS)
     lines = (_line(axis * cmath.rect(HALF_LENGTH, turn)) for turn in TURNS)
-    along = np.max([cv2.filter2D(capped, -1, line / line.sum()) for line in lines], axis=0)
+    along = functools.reduce(np.maximum, (_mean_along(capped, line) for line in lines))
     found = (along > MEAN_DARKNESS) & (dark > MIN_DARKNESS) & (dark >= HEART * cv2.dilate(dark, across))
     seams = cv2.morphologyEx(found.view(np.uint8), cv2.MORPH_CLOSE, _line(axis * HALF_BREAK))
     centre = round(silhouette.centre.real), round(silhouette.centre.imag)
@@ -48,6 +49,14 @@ def _axis(silhouette: Silhouette) -> complex:
     cells = (columns + 0.5 + 1j * (rows + 0.5)) * CELL - silhouette.centre
     cells = cells[np.abs(cells) < HAND_REACH * silhouette.radius]
     return cmath.rect(silhouette.radius, cmath.phase(np.sum((cells * np.abs(cells)) ** 2)) / 2)
+
+
+def _mean_along(image: np.ndarray, line: np.ndarray) -> np.ndarray:
+    """What `cv2.filter2D` gives, which takes a Fourier transform for a kernel of this size, however thin the line."""
+    padded, total = cv2.copyMakeBorder(image, *[len(line) // 2] * 4, cv2.BORDER_DEFAULT), np.zeros_like(image)
+    for y, x in np.argwhere(line):
+        cv2.accumulate(padded[y : y + len(image), x : x + image.shape[1]], total)
+    return total / np.float32(line.sum())
 
 
 def _line(half: complex) -> np.ndarray:

@@ -59,19 +59,16 @@ def _copies(
     pairs = _near_pairs(sources, thumbnails)
     if not pairs and not any(source.copy_of for source in sources):
         return []
-    from scipy.cluster.hierarchy import DisjointSet  # takes half a second
-
-    used = [index for index, source in enumerate(sources) if source.ok]
-    groups, first = DisjointSet(used), dict[object, int]()
-    for index in used:  # some are known as copies by their names
-        groups.merge(
-            first.setdefault((sources[index].palm, sources[index].copy_of or sources[index].path), index), index
-        )
+    groups = {index: [index] for index, source in enumerate(sources) if source.ok}  # shared by a group's members
+    first: dict[object, int] = {}
+    for index in groups:  # some are known as copies by their names
+        source = sources[index]
+        _merge(groups, first.setdefault((source.palm, source.copy_of or source.path), index), index)
     sizes = {index: size_of(small) for index, small in thumbnails.items()}
     uses, misses = Counter(sizes.values()), Counter[int]()
     traced = set[int]()  # a resized copy has one original, the nearest; else it would link that with a similar shot
     for one, other in pairs:
-        if groups.connected(one, other) or max(misses[one], misses[other]) >= MAX_MISSES:
+        if groups[one] is groups[other] or max(misses[one], misses[other]) >= MAX_MISSES:
             continue
         resized = sizes[one] != sizes[other]
         copy = min(one, other, key=lambda index: (uses[sizes[index]], sizes[index]))  # of the rarer or smaller size
@@ -81,12 +78,19 @@ def _copies(
         if same is None or (same and sources[one].palm != sources[other].palm):  # a skip needs more proof than a join
             same = by_pixels(load(one), load(other), doubted=same is None)
         if same:
-            groups.merge(one, other)
+            _merge(groups, one, other)
             if resized:
                 traced.add(copy)
         else:
             misses.update((one, other))
-    return [sorted(group) for group in groups.subsets() if len(group) > 1]
+    return [sorted(group) for index, group in groups.items() if len(group) > 1 and index == group[0]]
+
+
+def _merge(groups: dict[int, list[int]], one: int, other: int) -> None:
+    smaller, larger = sorted([groups[one], groups[other]], key=len)
+    if smaller is not larger:
+        larger += smaller
+        groups.update(dict.fromkeys(smaller, larger))
 
 
 def _near_pairs(sources: Sequence[Source], thumbnails: Mapping[int, np.ndarray]) -> list[tuple[int, int]]:

@@ -48,8 +48,8 @@ def decode(data: bytes, white: float | None = None) -> np.ndarray:
             pixels = scaled(values, white)
         elif is_deep_grey(image):
             pixels = scaled_by_brightest(np.asarray(image))
-        elif image.format in ("JPEG", "MPO") and image.mode == "RGB":
-            pixels = _colour_jpeg(image, data)
+        elif image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB"):
+            pixels = _jpeg(image, data)
         else:
             image.load()
             pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
@@ -143,13 +143,14 @@ def _formats(data: bytes) -> tuple[str, ...]:
     return ("HEIF",)
 
 
-def _colour_jpeg(image: ImageFile.ImageFile, data: bytes) -> np.ndarray:
-    """Pillow's pixels, decoded straight into an array. Like Pillow's own memory it has four bytes a pixel."""
-    pixels = new_block(image.height, image.width)
-    target = Image.frombuffer("RGBX", image.size, pixels, "raw", "RGBX", 0, 1)
+def _jpeg(image: ImageFile.ImageFile, data: bytes) -> np.ndarray:
+    """Pillow's pixels, decoded straight into an array. Like Pillow's own memory it has four bytes a colour pixel."""
+    grey = image.mode == "L"
+    pixels, mode = (np.empty(image.size[::-1], np.uint8), "L") if grey else (new_block(*image.size[::-1]), "RGBX")
+    target = Image.frombuffer(mode, image.size, pixels, "raw", mode, 0, 1)
     target.frombytes(data, "jpeg", image.tile[0].args)
     assert target.readonly, "Pillow decoded into a copy"
-    return pixels[..., :3]
+    return pixels if grey else pixels[..., :3]
 
 
 def _is_float_tiff(data: bytes) -> bool:

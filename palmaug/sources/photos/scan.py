@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 from collections import deque
 from collections.abc import Callable, Container, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -93,8 +94,10 @@ def read_photo(file: Path, sha256: str | None) -> bytes:
 
 
 def _read(file: Path) -> bytes:
-    if file.stat().st_size > MAX_FILE_BYTES:
+    state = file.stat()
+    if state.st_size > MAX_FILE_BYTES:
         raise OSError(0, f"the file is over the limit of {MAX_FILE_BYTES >> 30} GiB")
-    if not file.is_file():
+    if not stat.S_ISREG(state.st_mode):
         raise OSError(0, "not a regular file")
-    return file.read_bytes()
+    with file.open("rb", buffering=0) as opened:
+        return opened.readall()

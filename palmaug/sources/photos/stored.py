@@ -37,6 +37,8 @@ def new_block(rows: int, columns: int) -> np.ndarray:
 
 def as_stored(photo: np.ndarray) -> Stored:
     """Undo the view that `decode` gave. Any other grey or RGB array is copied if it must be."""
+    if photo.ndim == 2 and photo.flags.c_contiguous:  # the usual laboratory photo, for which the rest takes too long
+        return Stored(photo[..., None], False, (slice(None), slice(None)))
     down, across = (np.s_[:: -1 if stride < 0 else 1] for stride in photo.strides[:2])
     block, transposed = np.atleast_3d(photo)[down, across], abs(photo.strides[0]) < abs(photo.strides[1])
     block = block.swapaxes(0, 1) if transposed else block
