@@ -53,7 +53,7 @@ def _axis(silhouette: Silhouette) -> complex:
 
 def _mean_along(image: np.ndarray, line: np.ndarray) -> np.ndarray:
     """What `cv2.filter2D` gives, which takes a Fourier transform for a kernel of this size, however thin the line."""
-    padded, total = cv2.copyMakeBorder(image, *[len(line) // 2] * 4, cv2.BORDER_DEFAULT), np.zeros_like(image)
+    padded, total = np.pad(image, len(line) // 2, "reflect"), np.zeros_like(image)
     for y, x in np.argwhere(line):
         cv2.accumulate(padded[y : y + len(image), x : x + image.shape[1]], total)
     return total / np.float32(line.sum())
