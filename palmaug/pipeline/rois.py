@@ -22,7 +22,6 @@ from palmaug.reports.review import Round, check_review, write_review
 from palmaug.sources.labels.identity import NoIdentities
 from palmaug.sources.labels.side_files import ROIS
 from palmaug.sources.paths import file_names
-from palmaug.sources.photos.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.splits.overlap import Crops
@@ -155,10 +154,10 @@ def _write(cropper: Cropper, sources: dict[int, Source], files: Files, staging: 
     import cv2  # it writes a PNG file three times as fast as Pillow
 
     results, thumbnails, rois = {}, {}, {}
-    for index, (source, photo, roi) in zip(sources, cropper.crop_all(sources.values(), files), strict=True):
+    for index, (source, thumbnail, roi) in zip(sources, cropper.crop_all(sources.values(), files), strict=True):
         results[index] = source
-        if photo is not None and roi is not None:
-            thumbnails[index], rois[index] = thumbnail(photo), roi
+        if thumbnail is not None and roi is not None:
+            thumbnails[index], rois[index] = thumbnail, roi
             _waiting(staging, index).write_bytes(cv2.imencode(".png", np.atleast_3d(roi)[..., ::-1])[1].tobytes())
     codes = describe_rois(np.stack(list(rois.values())), cropper.settings) if rois else []
     return _Written(results, thumbnails, dict(zip(rois, codes, strict=True)))

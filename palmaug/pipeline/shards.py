@@ -18,7 +18,6 @@ from palmaug.pipeline.workspace import Files, Workspace
 from palmaug.recipe.recipes import Roi, middle
 from palmaug.recipe.variants import photo_key, table
 from palmaug.sources.labels.identity import NoIdentities
-from palmaug.sources.photos.copies import thumbnail
 from palmaug.sources.source import Source
 from palmaug.sources.survey import nothing_usable
 from palmaug.splits.split_files import write_default_split
@@ -198,11 +197,11 @@ def _write_pixels(plan: Plan, files: Files, shard: Path, offset: int, describe: 
     partial, sources, pictures, thumbnails = partial_name(shard), [], [], []
     try:
         with PixelWriter(partial, offset, plan.photo_bytes, len(plan.photos)) as writer:
-            for source, photo, picture in _pictures(plan, files):
+            for source, thumbnail, picture in _pictures(plan, files):
                 if picture is not None:
                     source = _fill(writer.next_piece(), plan, source, picture)
                     pictures.append(picture)
-                    thumbnails += [] if photo is None else [thumbnail(photo)]
+                    thumbnails += [] if thumbnail is None else [thumbnail]
                 sources.append(source)
     except OSError as error:
         raise cannot_write(shard, error) from None

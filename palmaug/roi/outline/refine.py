@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from palmaug.roi.outline.frame import Frame
+from palmaug.system.jit import kernel
 
 # In valley distances.
 STEP = 0.01
@@ -54,14 +55,26 @@ def gap_end(field: np.ndarray, rough: Frame, x: float) -> tuple[complex | None, 
     filled = (patch <= level).view(np.uint8)
     seed = column + GAP[1].start, row + GAP[0].start
     _, _, _, (_, first, _, rows) = cv2.floodFill(filled, None, seed, (2,), flags=8)
-    gap, last = filled == 2, first + rows - 1
+    last = first + rows - 1
     if last == len(patch) - 1 or not rough.shows(field, x):  # the gap drained into a crease, or is out of sight
         return None, level
-    inside, below = patch[last : last + 2, gap[last]].astype(float)
-    bottom = last + float(((level - inside) / (below - inside)).max())
-    weights = np.maximum(1 - (bottom - np.arange(len(patch))) * STEP / BAND, 0) @ gap
-    middle = float(weights @ np.arange(len(weights)) / weights.sum())
-    return rough.to_picture(complex(x + left + middle * STEP, top + bottom * STEP)), level
+    end = _end_of(filled == 2, patch.astype(float), last, level)
+    return rough.to_picture(complex(x + left, top) + end * STEP), level
+
+
+@kernel
+def _end_of(gap: np.ndarray, patch: np.ndarray, last: int, level: float) -> complex:
+    """In samples: the middle of the gap's lowest band, and how far below its last row the level is crossed."""
+    bottom, moment, mass = 0.0, 0.0, 0.0
+    for column in range(gap.shape[1]):
+        if gap[last, column]:
+            inside, below = patch[last, column], patch[last + 1, column]
+            bottom = max(bottom, last + (level - inside) / (below - inside))
+    for row in range(last + 1):
+        weight = max(1 - (bottom - row) * STEP / BAND, 0.0)
+        for column in range(gap.shape[1]):
+            moment, mass = moment + gap[row, column] * weight * column, mass + gap[row, column] * weight
+    return complex(moment / mass, bottom)
 
 
 def side(field: np.ndarray, frame: Frame, sign: int, level: float, unseen: float = HALF_WIDTH) -> np.ndarray:
