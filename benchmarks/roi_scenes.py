@@ -12,7 +12,8 @@ from PIL import Image
 from palmaug.errors import PhotoRefused
 from palmaug.roi.finders import find
 from palmaug.roi.geometry import Valleys
-from palmaug.roi.outline.search import best_fit, working_picture
+from palmaug.roi.outline.search import best_fit
+from palmaug.roi.pictures import working_picture
 
 PHOTOGRAPHS = (  # those that come with scikit-image
     "astronaut.png", "brick.png", "camera.png", "chelsea.png", "coffee.png", "coins.png", "grass.png", "gravel.png",

@@ -17,6 +17,7 @@ from palmaug.roi.landmarks import search as landmarks
 from palmaug.roi.outline import search as outline
 from palmaug.roi.outline.scene import featureless, on_dark_ground
 from palmaug.roi.outline.silhouettes import HAZY, steepness
+from palmaug.roi.pictures import working_picture
 
 UNSURE = 0.3  # a confidence of `outline` under which the other finder is asked
 
@@ -51,14 +52,14 @@ def suited(photo: np.ndarray) -> Finder:
 
     A picture with nothing in it also gets `outline`, so that no model is downloaded just to refuse it.
     """
-    picture = outline.working_picture(photo)
+    picture = working_picture(photo)
     scanned = on_dark_ground(picture) and (photo.ndim == 2 or shows_whole_hand(photo))
     return "outline" if scanned or featureless(picture) else "landmarks"
 
 
 def hazy(photo: np.ndarray) -> bool:
     """Whether the hand's edges are soft, as in the glow of infrared light. `outline` is then less exact."""
-    return steepness(outline.working_picture(photo)) < HAZY
+    return steepness(working_picture(photo)) < HAZY
 
 
 def load_models() -> str:
@@ -70,7 +71,7 @@ def load_models() -> str:
 
 def shows_whole_hand(photo: np.ndarray) -> bool:
     """Whether this is a raw photo and not a cropped palm. Needs no model."""
-    if featureless(outline.working_picture(photo)):
+    if featureless(working_picture(photo)):
         return False
     try:
         outline.find_valleys(photo)

@@ -1,28 +1,37 @@
 """Telling a palm from a glove, or from skin so blurred or overexposed that nothing is left to recognise."""
 
+import math
+
 import cv2
 import numpy as np
 
 from palmaug.errors import PhotoRefused
 from palmaug.roi.outline.frame import Frame
 from palmaug.roi.outline.silhouettes import NOISE_FLOOR, brightness, steepness
+from palmaug.roi.pictures import working_picture
 
-MIDDLE, STEP = ((-0.5, 0.5), (0.3, 1.3)), 0.0125  # of the palm, in valley distances
-BLUR, WIDEST = 1.5, np.ones((9, 9), np.uint8)  # in steps: against noise, and the widest line
-LINE_SHARE = 0.05  # of the palm, the darkest
-# Their least darkness, as a share of the skin's brightness. Infrared photos, which have one tint, have the faintest.
-MIN_DARKNESS, MIN_TINTED_DARKNESS = 0.016, 0.007
-CRISP = 85  # the steepness of a clear one. Haze dims the lines as it dims the edges, so less is asked under it
+MIDDLE, SIDE = ((-0.5, 0.49), (0.3, 1.29)), 48  # of the palm, in valley distances; and the pixels of its view
+INNER = np.s_[4:-4, 4:-4]  # of those, where the blurs don't reach the edge
+GRAIN, FINE, COARSE = 0.7, 1.0, 2.0  # blurs in these pixels: noise lies under the first, and lines between the others
+NOISE_AMONG_LINES = 0.3  # of the noise's strength, what lies there too
+
+# Of the lines, as a share of the skin's brightness. Sharp photos have 0.003 or more, and infrared ones half of that.
+MIN_STRENGTH, MIN_INFRARED_STRENGTH = 0.0015, 0.001
+CRISP = 85  # a clear infrared photo's steepness. Haze dims the lines as it dims the edges, so less is asked under it
 MAX_OFF_TINT = 4.0  # grey levels by which such a photo's colours stray from the shades of one, as a root mean square
 
 NO_LINES = "no lines: the palm is blank, as in a glove or a blurred or overexposed photo; retake it"
 
 
 def check_lines(picture: np.ndarray, frame: Frame) -> None:
-    lines = _darkness(picture, frame)
-    if lines >= MIN_DARKNESS:
+    """Refuse a blank palm. `frame` has its valleys in the `detailed_picture`."""
+    view = brightness(frame.view(picture, *MIDDLE, 0.5 / SIDE)).astype(np.float32)
+    palm = cv2.resize(view, (SIDE, SIDE), interpolation=cv2.INTER_AREA)
+    if (strength := _line_strength(palm)) >= MIN_STRENGTH:
         return
-    if not _one_tint(picture) or lines < MIN_TINTED_DARKNESS * min(steepness(picture) / CRISP, 1):
+    small = working_picture(picture)
+    may_be_infrared = _one_tint(small) and palm.mean() > brightness(small).mean()  # its lamp lights the hand alone
+    if not may_be_infrared or strength <= MIN_INFRARED_STRENGTH * min(steepness(small) / CRISP, 1):
         raise PhotoRefused(NO_LINES)
 
 
@@ -33,9 +42,14 @@ def _one_tint(picture: np.ndarray) -> bool:
     return bool(np.linalg.eigvalsh(colours.T @ colours / len(colours))[1] < MAX_OFF_TINT**2)
 
 
-def _darkness(picture: np.ndarray, frame: Frame) -> float:
-    """Of the lines in the palm below these valleys."""
-    skin = cv2.GaussianBlur(brightness(frame.view(picture, *MIDDLE, STEP)).astype(np.float32), (0, 0), BLUR)
-    depths = cv2.morphologyEx(skin, cv2.MORPH_BLACKHAT, WIDEST)[::2, ::2].ravel()
-    rank = round((1 - LINE_SHARE) * len(depths))
-    return float(np.partition(depths, rank)[rank]) / (cv2.mean(skin)[0] + NOISE_FLOOR)
+def _line_strength(palm: np.ndarray) -> float:
+    """How much the palm varies at the width of its lines and veins, without the share that is noise."""
+    skin = np.log(palm + NOISE_FLOOR)
+    band = _blurred(skin, FINE) - _blurred(skin, COARSE)
+    lines = np.abs(band - _blurred(band, COARSE))[INNER].mean()  # the second step takes out the palm's curvature
+    noise = np.abs(skin - _blurred(skin, GRAIN))[INNER].mean()
+    return math.sqrt(max(lines**2 - (NOISE_AMONG_LINES * noise) ** 2, 0))
+
+
+def _blurred(image: np.ndarray, pixels: float) -> np.ndarray:
+    return cv2.GaussianBlur(image, (0, 0), pixels)

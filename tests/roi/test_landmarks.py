@@ -139,6 +139,15 @@ def test_a_glove_is_refused_for_its_lack_of_lines(finder):
         find(glove.clip(0, 255).astype(np.uint8), finder)
 
 
+@pytest.mark.parametrize(("level", "noise"), [(60, 0), (60, 4), (140, 6), (230, 2)])
+def test_a_shaded_glove_in_a_grey_photo_is_refused_however_noisy(level, noise):
+    photo, _ = draw_hand(2, 1)
+    shape = cv2.GaussianBlur((photo > 70).astype(np.float32), (0, 0), 1.5)
+    glove = 10 + shape * level * (0.5 + cv2.GaussianBlur(shape, (0, 0), 25) / 2)
+    with pytest.raises(PhotoRefused, match=r"^no lines: "):
+        find((glove + np.random.default_rng(0).normal(0, noise, shape.shape)).clip(0, 255).astype(np.uint8), "outline")
+
+
 def test_the_faint_lines_of_a_tinted_infrared_photo_are_enough():
     photo, _ = draw_hand(2, 1)
     faint = np.where(photo > 70, 150 + 0.08 * (photo - 150.0), photo)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from palmaug.errors import PhotoRefused
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import Valleys, below
+from palmaug.roi.outline.scene import on_dark_ground
 from palmaug.roi.outline.search import find_valleys, orient
 from palmaug.synthetic.hands import draw_hand
 
@@ -73,6 +74,27 @@ def test_finds_a_hand_in_haze():
         photo, true = draw_hand(palm, 1, degrees=60 * palm)
         hazy = 0.3 * cv2.GaussianBlur(photo, (0, 0), 2) + 0.5 * cv2.blur(cv2.blur(photo, (91, 91)), (91, 91)) + 50
         assert error(find_valleys(pixels(hazy)), true) < 0.07, palm
+
+
+def test_finds_a_hand_whose_fingers_fade_in_a_hazy_spotlight():
+    for palm in range(4):
+        photo, true = draw_hand(palm, 1, degrees=90 * palm)
+        left, right, (y, x) = complex(*true.left), complex(*true.right), np.indices(photo.shape)
+        distances = np.abs((x + 1j * y - left) / (right - left) - (0.5 + 0.8j))
+        lit = photo * (0.1 + 0.9 * np.exp(-((distances / 1.25) ** 2)))
+        hazy = 0.5 * cv2.GaussianBlur(lit, (0, 0), 2) + 0.5 * cv2.blur(cv2.blur(lit, (61, 61)), (61, 61)) + 20
+        assert error(find_valleys(pixels(hazy)), true) < 0.07, palm
+
+
+def test_a_dark_shape_is_not_trusted_as_a_scanners_hand():
+    photo, true = draw_hand(6, 1)
+    webbed = paint(photo, true, [(0.3, 0), (0.7, 0), (0.7, -1.4), (0.3, -1.4)], 170)
+    sky = np.where(np.arange(len(photo)) // 6 % 2, 255, 170)
+    scene = pixels(np.where(webbed > 70, webbed * 0.15, sky))
+    scene[:12], scene[-12:] = 0, 0  # so that little of the edge is bright
+    assert on_dark_ground(scene)
+    with pytest.raises(PhotoRefused):
+        find_valleys(scene)
 
 
 def test_a_valley_just_out_of_frame_is_placed_by_the_other_two():

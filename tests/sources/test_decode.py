@@ -18,7 +18,7 @@ from sources.looking import look
 
 from palmaug.errors import PalmaugError, PhotoRefused
 from palmaug.roi.cut import cut
-from palmaug.roi.outline.frame import shrink
+from palmaug.roi.pictures import working_picture
 from palmaug.sources.photos.copies import cells_of, thumbnail
 from palmaug.sources.photos.decode import decode, decode_alone
 from palmaug.sources.photos.stored import as_stored, thinned
@@ -85,7 +85,7 @@ def test_a_colour_jpeg_is_read_cut_and_shrunk_as_pillows_upright_copy_is(orienta
     assert np.shares_memory(as_stored(photo).block, photo)
     assert np.array_equal(thumbnail(photo), thumbnail(copy))
     assert np.array_equal(thumbnail(photo[3:, ::2]), thumbnail(copy[3:, ::2].copy()))
-    assert np.abs(shrink(photo, 30, 20).astype(int) - shrink(copy, 30, 20)).max() <= 1
+    assert np.abs(working_picture(photo).astype(int) - working_picture(copy)).max() <= 1
     square = (9000, -2000, 20011, 9001, -9001, 20011)
     for geometry, rgb in itertools.product([square, (*square, 5000, -7000)], [False, True]):
         assert np.array_equal(cut(photo, geometry, 16, 4, rgb), cut(copy, geometry, 16, 4, rgb))

@@ -13,12 +13,11 @@ from palmaug.roi.landmarks.plane import Plane
 from palmaug.roi.landmarks.valleys import palm_plane
 from palmaug.roi.lines import check_lines
 from palmaug.roi.outline import search as outline
-from palmaug.roi.outline.frame import Frame, packed, rescale
+from palmaug.roi.outline.frame import Frame
 from palmaug.roi.outline.scene import DOMINANT
-from palmaug.roi.outline.search import BY_HAND, MIN_SIDE, NO_HAND, OUT_OF_FRAME, TOO_SMALL, TWO_HANDS
-from palmaug.sources.photos.stored import as_stored, thinned
+from palmaug.roi.outline.search import BY_HAND, NO_HAND, OUT_OF_FRAME, TOO_SMALL, TWO_HANDS
+from palmaug.roi.pictures import MIN_SIDE, detailed_picture, rescale
 
-LONG_SIDE = 800  # pixels; large photos are searched at about this size
 MIN_PALMNESS, CLEAR_PALMNESS = 0.35, 0.65  # to be cut, and to be called left or right; backs get under 0.2
 MAX_UNSEEN = 0.4  # share of the palm beyond the photo's edge
 MIN_ACROSS = 12  # pixels between the valleys
@@ -36,7 +35,7 @@ FAR = "hand too small: its palm is only a few pixels wide; retake it from nearer
 
 def find_valleys(photo: np.ndarray) -> Valleys:
     """The valleys and the plane of the palm in a uint8 grey or RGB photo. Raises PhotoRefused rather than guess."""
-    picture = _working_picture(photo)
+    picture = _picture(photo)
     hand = confirmed(picture, _only_hand(picture))
     plane = palm_plane(picture, hand)
     _check_pose(hand, plane, picture)
@@ -48,7 +47,7 @@ def find_valleys(photo: np.ndarray) -> Valleys:
 def with_plane(photo: np.ndarray, given: Valleys) -> Valleys:
     """Valleys that the user gave, on the plane of their hand. They stay as they are if the model sees none there."""
     try:
-        picture = _working_picture(photo)
+        picture = _picture(photo)
     except PhotoRefused:
         return given
     ends = np.array([complex(*rescale(point, photo, picture)) for point in (given.left, given.right)])
@@ -60,10 +59,10 @@ def with_plane(photo: np.ndarray, given: Valleys) -> Valleys:
     return given
 
 
-def _working_picture(photo: np.ndarray) -> np.ndarray:
-    if min((picture := thinned(photo, LONG_SIDE)).shape[:2]) < MIN_SIDE:
+def _picture(photo: np.ndarray) -> np.ndarray:
+    if min(photo.shape[:2]) < MIN_SIDE or min((picture := detailed_picture(photo)).shape[:2]) < MIN_SIDE:
         raise PhotoRefused(TOO_SMALL)
-    return unpadded(packed(as_stored(picture)))
+    return unpadded(picture)
 
 
 def _only_hand(picture: np.ndarray) -> Hand:
@@ -104,7 +103,7 @@ def _frame(plane: Plane) -> Frame:
 
 
 def _in_photo(plane: Plane, picture: np.ndarray, photo: np.ndarray, confidence: float, side: Side | None) -> Valleys:
-    """From the working picture's pixels to the photo's."""
+    """From the picture's pixels to the photo's."""
     (x, y), (next_x, next_y) = (rescale(point, picture, photo) for point in ((0, 0), (1, 1)))
     matrix = np.array([[next_x - x, 0, x], [0, next_y - y, y], [0, 0, 1]]) @ plane.matrix
     frame = _frame(Plane(matrix))

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from palmaug.roi.geometry import Point
-from palmaug.sources.photos.stored import Stored, as_stored
-
 Span = tuple[float, float]
 
 PALM = (-0.5, 0.5), (0.2, 1.3)  # x and y of the part that every hand has, in valley distances
@@ -48,24 +45,3 @@ class Frame:
     def unseen(self, image: np.ndarray) -> float:
         """The share of the palm that lies beyond the image."""
         return 1 - float(self.view(np.ones(image.shape[:2], np.uint8), *PALM, 0.05, outside=0).mean())
-
-
-def shrink(photo: np.ndarray, columns: int, rows: int) -> np.ndarray:
-    """Each pixel is the mean of four samples. That reads little of a large photo, and still averages noise."""
-    stored = as_stored(photo)
-    width, height = (rows, columns) if stored.transposed else (columns, rows)
-    dense = cv2.resize(stored.block, (2 * width, 2 * height))
-    return packed(stored._replace(block=cv2.resize(dense, (width, height), interpolation=cv2.INTER_AREA)))
-
-
-def packed(stored: Stored) -> np.ndarray:
-    """Upright, grey or RGB, and in one piece of memory, as OpenCV needs it."""
-    block = np.atleast_3d(stored.block)
-    block = cv2.cvtColor(block, cv2.COLOR_RGBA2RGB) if block.shape[2] == 4 else block
-    return np.ascontiguousarray(stored.upright(block if block.shape[2] == 3 else block[..., 0]))
-
-
-def rescale(point: Point, source: np.ndarray, target: np.ndarray) -> Point:
-    """A point of one image in another size of it."""
-    x, y = point
-    return (x + 0.5) * target.shape[1] / source.shape[1] - 0.5, (y + 0.5) * target.shape[0] / source.shape[0] - 0.5

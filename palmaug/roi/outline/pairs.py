@@ -14,7 +14,8 @@ from palmaug.roi.outline.frame import PALM, Frame, Span
 from palmaug.roi.outline.notches import Notch, followed, notches, walls
 from palmaug.roi.outline.proportions import USUAL, Misfits, misfits
 from palmaug.roi.outline.seams import darkness
-from palmaug.roi.outline.silhouettes import CELL, MIN_RADIUS, NEIGHBOURS, Silhouette, square
+from palmaug.roi.outline.silhouettes import MIN_RADIUS, NEIGHBOURS, Silhouette, square
+from palmaug.roi.pictures import CELL
 
 Ends = tuple[Notch, Notch]  # left and right
 

@@ -46,7 +46,7 @@ USUAL = {
     "seam": Usual(0, 0.15, 0.05, most=8),  # darkness of a line that runs on from a valley: fingers, not yet palm
     "one finger": Usual(0, 0, 0.55),  # 1 if neither valley nor peg lies between them, and the hand goes on beside
     # Of the scene, unless it is a scanner's.
-    "busy": Usual(0, 0.06, 0.05, most=3.5),  # standard deviation of the background, over the hand's contrast
+    "busy": Usual(0, 0.06, 0.05, most=5.5),  # standard deviation of the background, over the hand's contrast
     "ragged": Usual(0, 26, 5, most=4),  # pixels of outline about the hand
     "uneven": Usual(0, 0.6, 0.2, most=4),  # range of the field within the ROI, over the hand's contrast
 }

@@ -7,7 +7,8 @@ import numpy as np
 
 from palmaug.roi.outline.pairs import PALM_CENTRE, STEP, Pair, best_pair
 from palmaug.roi.outline.proportions import Misfits, misfits
-from palmaug.roi.outline.silhouettes import CELL, FEATURELESS, NEIGHBOURS, brightness, rim, slope_of, square, steepness
+from palmaug.roi.outline.silhouettes import FEATURELESS, NEIGHBOURS, brightness, rim, slope_of, square, steepness
+from palmaug.roi.pictures import CELL
 
 # A scanner's background, against the brightness of the hand.
 MAX_GREY_GROUND, MAX_COLOUR_GROUND = 0.5, 0.3  # its level; infrared scanners are the lightest
@@ -27,15 +28,16 @@ def featureless(picture: np.ndarray) -> bool:
     return steepness(picture) < FEATURELESS
 
 
-def on_dark_ground(picture: np.ndarray) -> bool:
-    """Whether the picture shows something bright on a dark, plain background, as a palm scanner's does."""
+def on_dark_ground(picture: np.ndarray, hand: np.ndarray | None = None) -> bool:
+    """Whether the mask `hand`, or else the picture's bright part, lies on a dark, plain ground, as in a scanner."""
     grey = brightness(picture)
     _, bright = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)
-    hand, ground = cv2.mean(grey, bright)[0], _background(bright)
+    hand = bright if hand is None else hand
+    level, ground = cv2.mean(grey, hand)[0], _background(hand)
     return (
         rim(bright) < MAX_BRIGHT_RIM
-        and cv2.mean(grey, ground)[0] < hand * (MAX_GREY_GROUND if picture.ndim == 2 else MAX_COLOUR_GROUND)
-        and cv2.mean(slope_of(grey), ground)[0] < hand * MAX_TEXTURE
+        and cv2.mean(grey, ground)[0] < level * (MAX_GREY_GROUND if picture.ndim == 2 else MAX_COLOUR_GROUND)
+        and cv2.mean(slope_of(grey), ground)[0] < level * MAX_TEXTURE
     )
 
 

@@ -7,7 +7,8 @@ import functools
 import cv2
 import numpy as np
 
-from palmaug.roi.outline.silhouettes import CELL, NEIGHBOURS, Silhouette, slope_of
+from palmaug.roi.outline.silhouettes import NEIGHBOURS, Silhouette, slope_of
+from palmaug.roi.pictures import CELL
 
 # In palm radii.
 HAND_REACH = 3.2  # from the palm's centre to the fingertips

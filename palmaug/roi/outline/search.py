@@ -9,16 +9,22 @@ import numpy as np
 from palmaug.errors import PhotoRefused
 from palmaug.roi.geometry import Point, Valleys
 from palmaug.roi.lines import check_lines
-from palmaug.roi.outline.frame import Frame, rescale, shrink
+from palmaug.roi.outline.frame import Frame
 from palmaug.roi.outline.pairs import Pair, best_pair
 from palmaug.roi.outline.proportions import USUAL
 from palmaug.roi.outline.refine import refine
 from palmaug.roi.outline.scene import doubts, on_dark_ground, second_hand
 from palmaug.roi.outline.seams import parted
-from palmaug.roi.outline.silhouettes import CELL, LOGARITHM, Silhouette, brightness, silhouettes
-
-WORKING_PIXELS = 320 * 240  # every photo is searched at this area, so the time does not depend on its size
-MIN_SIDE = 48  # pixels, of the photo and of the working picture
+from palmaug.roi.outline.silhouettes import (
+    LOGARITHM,
+    SOFT,
+    Silhouette,
+    brightness,
+    silhouettes,
+    steepness,
+    without_glow,
+)
+from palmaug.roi.pictures import MIN_SIDE, detailed_picture, rescale, working_picture
 
 # Sums of misfits (see proportions.py).
 CERTAIN = 0.5  # needs no look at the scene
@@ -51,7 +57,7 @@ def find_valleys(photo: np.ndarray) -> Valleys:
         raise PhotoRefused(TOO_SMALL)
     pair = best_fit(picture)
     misfit = pair.misfit
-    if misfit > CERTAIN and not on_dark_ground(picture):
+    if misfit > CERTAIN and not on_dark_ground(picture, pair.silhouette.mask):
         misfit += sum(doubts(pair).values())
     if misfit >= DOUBTFUL:
         raise PhotoRefused(UNSURE)
@@ -59,23 +65,16 @@ def find_valleys(photo: np.ndarray) -> Valleys:
         raise PhotoRefused(OUT_OF_FRAME)
     if second_hand(pair, picture):
         raise PhotoRefused(TWO_HANDS)
-    steady = refine(pair.silhouette.field, pair.frame)
+    field = pair.silhouette.field
+    steady = refine(without_glow(field) if steepness(picture) < SOFT else field, pair.frame)
     moves = abs(pair.frame.to_hand(steady.left) + 0.5), abs(pair.frame.to_hand(steady.right) - 0.5)
     if max(moves) > MAX_MOVE:
         raise PhotoRefused(UNSURE)
-    check_lines(picture, steady)
+    ends, detailed = [(end.real, end.imag) for end in (steady.left, steady.right)], detailed_picture(photo)
+    check_lines(detailed, Frame(*(complex(*rescale(end, picture, detailed)) for end in ends)))
     confidence = math.exp(-(misfit + (max(moves) / USUAL_MOVE) ** 2) / DOUBTFUL)
-    left, right = (rescale((end.real, end.imag), picture, photo) for end in (steady.left, steady.right))
+    left, right = (rescale(end, picture, photo) for end in ends)
     return Valleys(left, right, confidence)
-
-
-def working_picture(photo: np.ndarray) -> np.ndarray:
-    """The photo at the working area, in whole cells."""
-    height, width = photo.shape[:2]
-    scale = math.sqrt(WORKING_PIXELS / (height * width))
-    longest = WORKING_PIXELS // MIN_SIDE  # bounds the work on a very thin photo
-    columns, rows = (CELL * max(1, round(min(side * scale, longest) / CELL)) for side in (width, height))
-    return shrink(photo, columns, rows)
 
 
 def orient(photo: np.ndarray, a: Point, b: Point) -> Valleys:

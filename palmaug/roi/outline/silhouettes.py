@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from palmaug.roi.outline.proportions import Misfits, misfits
+from palmaug.roi.pictures import CELL
 
 LEVELS = (-0.2, -0.6, 0.2, -0.88, 0.55)  # thresholds, likeliest first: 0 is Otsu's, ±1 the mean of either side
-CELL = 4  # working pixels in a cell of the distance map
 MIN_RADIUS = 18  # of a palm, in working pixels
 NOISE_FLOOR = 24  # grey levels under which a ratio of two brightnesses means little
 # Light multiplies, so on a logarithmic scale dim fingers stay nearer to the bright palm than to the background.
@@ -20,8 +20,9 @@ SHADES = np.array([[1, -1, 0], [0.5, 0.5, -1], [0.05, 0.05, 0.05]])  # from RGB 
 UNLIKE = 15  # the distance in shades at which the similarity has halved
 MIDDLE = 0.15  # half the side of the picture's middle, as a share of its shorter side
 MAX_GREY_OVER_RED = 8  # skin's brightness is at most this many times red's lead over green and blue
-FEATURELESS, HAZY = 14, 45  # steepness: a cropped palm has about 7, and a scanner's clear photo about 90
-GLOW, GLOW_SHARE = (31, 31), 0.65  # haze's reach in working pixels, and how much of it is taken away
+FEATURELESS, HAZY, SOFT = 11, 45, 65  # steepness: a cropped palm has about 7, and a scanner's clear photo over 70
+GLOW, GLOW_SHARE = (31, 31), 0.87  # haze's reach in working pixels, and how much of it is taken away
+HAZY_GAIN = 6  # on what is left of a hazy picture
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -51,7 +52,8 @@ def slope_of(image: np.ndarray) -> np.ndarray:
 
 def steepness(picture: np.ndarray) -> float:
     """The slope of the picture's steepest hundredth, in logarithmic grey levels."""
-    return float(np.percentile(slope_of(cv2.LUT(brightness(picture), LOGARITHM))[::2, ::2], 99))
+    slopes = slope_of(cv2.LUT(brightness(picture), LOGARITHM))[::2, ::2]
+    return float(np.searchsorted(np.bincount(slopes.ravel()).cumsum(), 0.99 * slopes.size))
 
 
 def silhouettes(picture: np.ndarray) -> Iterator[Silhouette]:
@@ -84,7 +86,7 @@ def _fields(picture: np.ndarray, redness: np.ndarray | None) -> Iterator[np.ndar
         yield _colour_similarity(picture)
     yield _levelled(grey)
     if FEATURELESS <= steepness(grey) < HAZY:
-        yield _dehazed(grey)
+        yield without_glow(cv2.LUT(cv2.blur(grey, (3, 3)), LOGARITHM), HAZY_GAIN)
 
 
 def _levelled(grey: np.ndarray) -> np.ndarray:
@@ -96,11 +98,11 @@ def _levelled(grey: np.ndarray) -> np.ndarray:
     return (level - level.min()).clip(0, 255).astype(np.uint8)
 
 
-def _dehazed(grey: np.ndarray) -> np.ndarray:
-    """Without most of the glow that infrared light spreads around a hand and into its gaps."""
-    glow = cv2.blur(cv2.blur(grey, GLOW), GLOW)
-    clear = cv2.addWeighted(cv2.blur(grey, (3, 3)), 1, glow, -GLOW_SHARE, 0, dtype=cv2.CV_32F)
-    return cv2.normalize(clear, np.empty_like(grey), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+def without_glow(field: np.ndarray, gain: float = 1) -> np.ndarray:
+    """Without most of what varies slowly: the glow of infrared light, which leaves the fingers dimmer than the palm."""
+    glow = cv2.blur(cv2.blur(field, GLOW), GLOW)
+    middle = 128 - gain * (1 - GLOW_SHARE) * cv2.mean(glow)[0]
+    return cv2.addWeighted(field, gain, glow, -gain * GLOW_SHARE, middle)
 
 
 def _colour_similarity(picture: np.ndarray) -> np.ndarray:
