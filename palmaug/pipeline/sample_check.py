@@ -47,7 +47,7 @@ class _Look(NamedTuple):
     source: Source  # as `outline` left it, unless it is a scene
     colour: bool = False
     scene: bool = False  # it doesn't suit `outline`
-    unsure: bool = False  # it does, and `outline` sees a hand but doubts its valleys
+    unsure: bool = False  # `outline` doubts its valleys, or finds none in a grey scene
     tilted: bool | None = None  # against another photo of its palm
     hazy: bool = False
     square: bool = False  # the photo is as wide as it is tall
@@ -202,17 +202,21 @@ def _look_at(cropper: Cropper, pairs: Sequence[tuple[Source, Source]], files: Fi
 def _vote(cropper: Cropper, source: Source, photo: np.ndarray, partner: Source, files: Files) -> _Look:
     from palmaug.roi import finders, tilt
 
-    if finders.suited(photo) == "landmarks":
-        return _Look(source, photo.ndim == 3, scene=True)
+    scene, colour = finders.suited(photo) == "landmarks", photo.ndim == 3
+    if scene and colour:
+        return _Look(source, colour, scene)
     small = structs.replace(cropper.settings, finder="outline", size=tilt.SIZE, colour=False, mirror=None, turn=0)
     cropper = replace(cropper, settings=small, margin=0)
-    source, _, roi = cropper.cut(source, photo)
+    tried, _, roi = cropper.cut(source, photo)
+    unsure = (tried.confidence or 0) < finders.UNSURE
+    if scene:
+        return _Look(source, colour, scene, unsure)
     if roi is None:
-        return _Look(source, photo.ndim == 3, unsure=str(source.reason).startswith(MENDABLE))
+        return _Look(tried, colour, unsure=str(tried.reason).startswith(MENDABLE))
     other = cropper.crop(partner, files[partner.path]).picture if partner.path != source.path else None
     tilted = None if other is None else tilt.tilted_between(roi, other)
-    unsure, square = (source.confidence or 0) < finders.UNSURE, photo.shape[0] == photo.shape[1]
-    return _Look(source, photo.ndim == 3, unsure=unsure, tilted=tilted, hazy=finders.hazy(photo), square=square)
+    square = photo.shape[0] == photo.shape[1]
+    return _Look(tried, colour, unsure=unsure, tilted=tilted, hazy=finders.hazy(photo), square=square)
 
 
 def _file_bytes(path: Path) -> int:

@@ -31,12 +31,15 @@ def find(photo: np.ndarray, finder: Finder) -> Valleys:
 
 
 def _outline_or_else_landmarks(photo: np.ndarray) -> Valleys:
-    """Where neither is sure, the answer or the reason of `outline` stands."""
+    """Where the models see no hand, the answer or the reason of `outline` stands. Where they see one, theirs does."""
     with contextlib.suppress(PhotoRefused):
         if (found := outline.find_valleys(photo)).confidence >= UNSURE:
             return found
-    with contextlib.suppress(PhotoRefused):
+    try:
         return landmarks.find_valleys(photo)
+    except PhotoRefused as refusal:
+        if str(refusal) != outline.NO_HAND:
+            raise
     return outline.find_valleys(photo)
 
 

@@ -96,6 +96,15 @@ def test_each_photo_of_a_mixed_folder_gets_its_own_finder_even_outside_the_sprea
     assert made.finder == "both" and rectified(made) == [False] * 8 + [True] * 2
 
 
+def test_a_few_grey_scenes_that_outline_cannot_crop_get_landmarks(tmp_path):
+    def on_tiles(palm, capture):
+        tiles = np.random.default_rng(palm).integers(60, 220, (10, 10), np.uint8).repeat(32, 0).repeat(32, 1)
+        return np.where(scanned(palm, capture) > 70, scanned(palm, capture), tiles)
+
+    made = build(write(tmp_path / "src", *[scanned] * 4, on_tiles), tmp_path / "set")
+    assert made.finder == "both" and rectified(made) == [False] * 8 + [True] * 2
+
+
 def test_hazy_hands_get_landmarks(tmp_path):
     def hazy(palm, capture):
         photo = scanned(palm, capture)

@@ -164,6 +164,16 @@ def test_both_asks_landmarks_where_outline_is_unsure(monkeypatch):
     assert found.plane is not None and error(found.left, found.right, true) < 0.08
 
 
+def test_an_unsure_outline_stands_only_where_the_models_see_no_hand(monkeypatch):
+    photo, _ = draw_hand(2, 1)
+    monkeypatch.setattr("palmaug.roi.finders.UNSURE", 2)
+    monkeypatch.setattr(search, "MIN_PALMNESS", 2)
+    with pytest.raises(PhotoRefused, match=r"^back of hand: "):
+        find(photo, "both")
+    monkeypatch.setattr(hands, "MIN_PRESENCE", 3)
+    assert find(photo, "both").plane is None
+
+
 def test_two_hands_are_refused_unless_one_is_clearly_the_larger():
     (first, true), (second, _) = draw_hand(2, 1), draw_hand(3, 1)
     with pytest.raises(PhotoRefused, match=r"^two hands: "):
