@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from palmaug.system.jit import kernel
+from palmaug.system.jit import inlined, kernel, lean_kernel
 
 CELLS = 32  # along a code's side
 BLOCK = 8  # cells along a word's side
 BLOCKS = CELLS // BLOCK
 PLANES = 3  # that tell six orientations apart
 STRIP = 512  # codes of a gallery that are compared at a time, so that they stay in the cache
-ELASTIC_STRIP = 128  # the same for the elastic match, which keeps a sum for every shift
+ELASTIC_STRIP = 32  # the same for the elastic match, which keeps a sum for every shift
 
 
 def pack(bits: np.ndarray) -> np.ndarray:
@@ -29,22 +29,22 @@ def least_distances(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.n
     """(probes, gallery): the share of differing bits in two codes' overlap, at the best shift up to `reach` cells."""
     least = np.ones((len(probes), len(gallery)), np.float32)
     inside = _windows(np.full((1, BLOCKS, BLOCKS), ~np.uint64(0)), reach)[0]
-    counts = np.empty(STRIP, np.int64)
+    counts, side = np.empty(STRIP, np.int64), 2 * reach + 1
     for start in range(0, len(gallery), STRIP):
         strip = np.ascontiguousarray(gallery[start : start + STRIP].transpose(2, 3, 1, 0))
         width = strip.shape[3]
         for probe in range(len(probes)):
             seen, out = _windows(probes[probe], reach), least[probe, start:]
-            for down, across in np.ndindex(2 * reach + 1, 2 * reach + 1):
+            for down, across in np.ndindex(side, side):
                 counts[:] = 0
                 for row, column in np.ndindex(BLOCKS, BLOCKS):
-                    y, x, held = BLOCK * row + down, BLOCK * column + across, strip[row, column]
-                    a, b, c, mask = seen[0, y, x], seen[1, y, x], seen[2, y, x], inside[y, x]
+                    at, held = (BLOCK * row + down) * side + across, strip[row, column]
+                    a, b, c, mask = seen[0, column, at], seen[1, column, at], seen[2, column, at], inside[column, at]
                     for k in range(width):
                         counts[k] += (
-                            _ones((a ^ held[0, k]) & mask)
-                            + _ones((b ^ held[1, k]) & mask)
-                            + _ones((c ^ held[2, k]) & mask)
+                            ones((a ^ held[0, k]) & mask)
+                            + ones((b ^ held[1, k]) & mask)
+                            + ones((c ^ held[2, k]) & mask)
                         )
                 share = np.float32(1 / (PLANES * (CELLS - abs(down - reach)) * (CELLS - abs(across - reach))))
                 for k in range(width):
@@ -76,90 +76,105 @@ def elastic_similarity(probes: np.ndarray, gallery: np.ndarray, picks: np.ndarra
     is their cosine at the best shift, from which each block may stray by one more cell, up to `reach` in all. That
     absorbs a change of scale or tilt, and skin that stretches.
     """
-    similarity = np.zeros(picks.shape, np.float32)
+    similarity, side = np.zeros(picks.shape, np.float32), 2 * reach + 1
     lengths = np.array([_length(code) for code in gallery])
+    work, products = np.empty((3, ELASTIC_STRIP * side * side), np.int16), np.empty(ELASTIC_STRIP, np.int16)
     for probe in range(len(probes)):
-        seen, length = _windows(probes[probe], reach), _length(probes[probe])
         wanted = np.flatnonzero(picks[probe] >= 0)
+        if not len(wanted):
+            continue
+        seen, length = _windows(probes[probe], reach), _length(probes[probe])
         for start in range(0, len(wanted), ELASTIC_STRIP):
             places = wanted[start : start + ELASTIC_STRIP]
             some = picks[probe][places]
-            products = _best_products(seen, np.ascontiguousarray(gallery[some].transpose(2, 3, 1, 0)), reach)
+            _best_products(seen, gallery, some, side, work, products)
             for k in range(len(some)):
                 similarity[probe, places[k]] = min(products[k] / (length * lengths[some[k]]), 1.0)
     return similarity
 
 
-@kernel
-def _best_products(seen: np.ndarray, strip: np.ndarray, reach: int) -> np.ndarray:
-    """The highest dot product of one code's windows with each code of a strip."""
-    side, width = 2 * reach + 1, strip.shape[3]
-    sums, totals = np.empty(side * side * width, np.int16), np.zeros(side * side * width, np.int16)
-    widened = np.empty(len(sums) - 2 * width, np.int16)
-    for row, column in np.ndindex(BLOCKS, BLOCKS):
-        held = strip[row, column]
-        for down, across in np.ndindex(side, side):
-            y, x, out = BLOCK * row + down, BLOCK * column + across, sums[(down * side + across) * width :]
-            a, b, c = seen[0, y, x], seen[1, y, x], seen[2, y, x]
-            in_a, in_b, in_c = seen[3, y, x], seen[4, y, x], seen[5, y, x]
-            for k in range(width):
-                out[k] = (
-                    _product(a ^ held[0, k], in_a & held[3, k])
-                    + _product(b ^ held[1, k], in_b & held[4, k])
-                    + _product(c ^ held[2, k], in_c & held[5, k])
-                )
-        widened[:] = 0
-        _add_best_of_three(sums, width, widened)
-        _add_best_of_three(widened, side * width, totals)
-    best = totals[:width].copy()
-    for down, across in np.ndindex(side - 2, side - 2):  # the last two shifts have no three neighbours of their own
-        shift = totals[(down * side + across) * width :]
-        for k in range(width):
-            best[k] = max(best[k], shift[k])
-    return best
+@lean_kernel
+def _best_products(
+    seen: np.ndarray, gallery: np.ndarray, some: np.ndarray, side: int, work: np.ndarray, best: np.ndarray
+) -> None:
+    """The highest dot product of one code's windows with some codes of the gallery.
+
+    The innermost loop runs over a block's shifts, so it is long however few the codes are.
+    """
+    shifts = side * side
+    sums, widened, totals = work[0, : len(some) * shifts], work[1, : len(some) * shifts], work[2]
+    totals[: len(sums)] = 0
+    for row in range(BLOCKS):
+        for column in range(BLOCKS):
+            first = BLOCK * row * side
+            for k in range(len(some)):
+                held, out = gallery[some[k], :, row, column], sums[k * shifts :]
+                a, b, c, in_a, in_b, in_c = held[0], held[1], held[2], held[3], held[4], held[5]
+                for at in range(shifts):
+                    own = np.uint64(first + at)
+                    out[at] = (
+                        _product(a ^ seen[0, column, own], in_a & seen[3, column, own])
+                        + _product(b ^ seen[1, column, own], in_b & seen[4, column, own])
+                        + _product(c ^ seen[2, column, own], in_c & seen[5, column, own])
+                    )
+            widened[:] = 0
+            _add_best_of_three(sums, 1, widened)
+            _add_best_of_three(widened, side, totals)
+    for k in range(len(some)):
+        best[k] = totals[k * shifts]
+        for down in range(side - 2):  # the last two shifts have no three neighbours of their own
+            for across in range(side - 2):
+                best[k] = max(best[k], totals[k * shifts + down * side + across])
 
 
-@kernel
+@inlined
 def _add_best_of_three(values: np.ndarray, stride: int, out: np.ndarray) -> None:
     second, third = values[stride:], values[2 * stride :]
     for at in range(len(third)):
         out[at] += max(values[at], second[at], third[at])
 
 
-@kernel
+@inlined
 def _product(differ: np.uint64, both: np.uint64) -> int:
-    return _ones(both) - 2 * _ones(differ & both)
+    return ones(both) - 2 * ones(differ & both)
 
 
 @kernel
 def _length(code: np.ndarray) -> float:
     count = 0
     for word in code[PLANES:].flat:
-        count += _ones(word)
+        count += ones(word)
     return np.sqrt(max(count, 1))
 
 
 @kernel
 def _windows(code: np.ndarray, reach: int) -> np.ndarray:
-    """[plane, y, x] is the word whose first cell is (y − reach, x − reach). Cells outside the code are 0."""
-    side = CELLS - BLOCK + 2 * reach + 1
-    windows = np.zeros((len(code), side + BLOCK, side), np.uint64)
-    byte, bits = np.uint64(0xFF), np.uint64(BLOCK)
+    """[plane, column, y × side + x] is the word whose first cell is (y − reach, 8 × column + x − reach).
+
+    `side` is the number of shifts along an axis. Cells outside the code are 0.
+    """
+    side, height = 2 * reach + 1, CELLS + 2 * reach
+    windows = np.empty((len(code), BLOCKS, (height - BLOCK + 1) * side), np.uint64)
+    lines, byte = np.zeros(height * side, np.uint64), np.uint64(0xFF)
     for plane in range(len(code)):
-        for y in range(side + BLOCK - 1):
+        for y in range(CELLS):
             line = np.uint64(0)
-            if 0 <= y - reach < CELLS:
-                row, within = divmod(y - reach, BLOCK)
-                for column in range(BLOCKS):
-                    piece = (code[plane, row, column] >> np.uint64(BLOCK * within)) & byte
-                    line |= piece << np.uint64(BLOCK * column + reach)
-            above, here = windows[plane, y], windows[plane, y + 1]
-            for x in range(side):  # the window above loses its first row and gains this one
-                here[x] = (above[x] >> bits) | ((line >> np.uint64(x)) << np.uint64(64 - BLOCK))
-    return windows[:, BLOCK:]
+            for column in range(BLOCKS):
+                piece = (code[plane, y // BLOCK, column] >> np.uint64(BLOCK * (y % BLOCK))) & byte
+                line |= piece << np.uint64(BLOCK * column + reach)
+            for x in range(side):
+                lines[np.uint64((y + reach) * side + x)] = line >> np.uint64(x)
+        for column in range(BLOCKS):
+            for at in range(windows.shape[2]):
+                word = np.uint64(0)
+                for row in range(BLOCK):
+                    piece = (lines[np.uint64(at + row * side)] >> np.uint64(BLOCK * column)) & byte
+                    word |= piece << np.uint64(BLOCK * row)
+                windows[plane, column, at] = word
+    return windows
 
 
 @intrinsic
-def _ones(_: Any, word: Any) -> Any:
+def ones(_: Any, word: Any) -> Any:
     """The number of set bits, as the processor's own instruction."""
     return word.from_bitwidth(64, signed=True)(word), lambda context, builder, signature, words: builder.ctpop(words[0])

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from palmaug.matching import ordinal
+from palmaug.matching.neighbours import nearest
 from palmaug.progress import Progress, silent
 from palmaug.sources.groups import members, spread
 
@@ -18,7 +19,6 @@ OWN_PICKS = 12  # in a large palm, a photo meets this many of the nearest, and a
 PROBES = 3  # photos that stand for a group
 SHORTLIST, MIRRORED_SHORTLIST = 6, 2  # groups of other names that a group meets, and that its mirror image meets
 MAX_STRAYS = 2048  # photos that match nothing of their own name, among which others are sought
-BLOCK_COSINES = 1 << 23  # held in memory at a time
 TURN_DEGREES = (-30, -22, -14, -7, 7, 14, 22, 30, 90, 180, 270)  # by which a bad crop may be off
 STRANGER_PROBES, STRANGER_PICKS = 256, 8
 
@@ -174,21 +174,6 @@ def _worth_finding(groups: Sequence[np.ndarray], owners: np.ndarray) -> np.ndarr
     stray = np.array([len(photos) == 1 for photos in groups])
     stray[np.unique(owners, return_index=True)[1]] = False
     return np.union1d(np.flatnonzero(~stray), spread(np.flatnonzero(stray), MAX_STRAYS))
-
-
-def nearest(sought: np.ndarray, seekers: np.ndarray, vectors: np.ndarray, owners: np.ndarray, count: int) -> np.ndarray:
-    """For each row of `sought`, the indices of the `count` nearest vectors, in no order.
-
-    The rows belong to `seekers` and the vectors to `owners`. A seeker's own are taken only where there are no others.
-    """
-    count = min(count, len(vectors))
-    picks = np.empty((len(sought), count), np.int64)
-    step = max(1, BLOCK_COSINES // len(vectors))
-    for start in range(0, len(sought), step):
-        distances = -sought[start : start + step] @ vectors.T
-        distances[seekers[start : start + step, None] == owners] = np.inf
-        picks[start : start + step] = np.argpartition(distances, count - 1)[:, :count]
-    return picks
 
 
 def _normalised(vectors: np.ndarray, common: np.ndarray) -> np.ndarray:

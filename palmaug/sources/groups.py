@@ -1,5 +1,6 @@
 """Joining things into groups, where a chain of links is enough."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -33,7 +34,8 @@ def sharing(marks: Sequence[Iterable[Hashable]]) -> np.ndarray:
 
 def members(groups: np.ndarray) -> list[np.ndarray]:
     """The indices at which each of the numbers 0, 1, 2 and so on stands."""
-    return np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups)))[:-1]
+    order, ends = np.argsort(groups, kind="stable"), np.bincount(groups).cumsum().tolist()
+    return [order[start:end] for start, end in itertools.pairwise([0, *ends])]
 
 
 def numbered(names: Iterable[Hashable]) -> np.ndarray:

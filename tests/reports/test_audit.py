@@ -8,7 +8,7 @@ from helpers import snapshot, texture
 from PIL import Image
 
 import palmaug
-from palmaug.matching import gallery, ordinal
+from palmaug.matching import neighbours, ordinal
 from palmaug.reports.audit import examine
 from palmaug.roi.cut import cut
 from palmaug.roi.geometry import below
@@ -131,11 +131,23 @@ def test_two_sets_share_the_palms_that_their_pictures_show(crops):
     )
 
 
+def test_among_very_many_the_shortlist_still_holds_each_faint_twin():
+    random, count = np.random.default_rng(0), 2500
+    first = random.standard_normal((count, 864), np.float32)
+    second = first + 3 * random.standard_normal((count, 864), np.float32)  # a cosine of 0.32
+    vectors = np.concatenate([first, second, first[:99]])
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    owners = np.arange(len(vectors)) % (2 * count)  # the last are the first ones' own
+    picks = neighbours.nearest(vectors[:count], owners[:count], vectors, owners, 2)
+    assert (picks == count + np.arange(count)[:, None]).any(axis=1).all()
+    assert not (owners[picks] == owners[:count, None]).any()
+
+
 def test_the_shortlist_is_the_nearest_of_other_owners_across_blocks(monkeypatch):
-    monkeypatch.setattr(gallery, "BLOCK_COSINES", 300)
+    monkeypatch.setattr(neighbours, "BLOCK_ROWS", 6)
     vectors = np.random.default_rng(0).standard_normal((50, 8), np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     owners = np.arange(50) // 5
-    for probe, picks in enumerate(gallery.nearest(vectors, owners, vectors, owners, 3)):
+    for probe, picks in enumerate(neighbours.nearest(vectors, owners, vectors, owners, 3)):
         others = np.flatnonzero(owners != owners[probe])
         assert set(picks) == set(sorted(others, key=lambda k: np.linalg.norm(vectors[k] - vectors[probe]))[:3])

@@ -21,6 +21,8 @@ FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "JPEG2000")
 RAW = "camera raw: palmaug does not develop it; export it as TIFF or JPEG"
 WORKING_BYTES = 8  # a pixel, which a decoder may need beside the picture itself
 SUBFILE_TYPE, ORIENTATION, DNG_VERSION = 254, 274, 50706  # TIFF and EXIF tags
+EXIF_MARKS = (b"Exif", b"eXIf", b"EXIF", b"exif")  # by which the formats announce such notes
+SMALL_BYTES = 1 << 15  # a smaller file is searched for these sooner than it is opened
 CR2_START = b"II*\0\x10\0\0\0CR"  # of Canon's raw files, whose first directory follows these letters
 # The EXIF orientations under which the stored picture is transposed, and then flipped upside down or left to right.
 TRANSPOSED, UPSIDE_DOWN, BACKWARDS = (5, 6, 7, 8), (3, 4, 7, 8), (2, 3, 6, 7)
@@ -77,6 +79,8 @@ def peak_of(data: bytes) -> float | None:
 
 def taken_at(data: bytes) -> datetime | None:
     """When a photo was taken, if its EXIF notes say so."""
+    if len(data) < SMALL_BYTES and not any(mark in data for mark in EXIF_MARKS):
+        return None
     with contextlib.suppress(PalmaugError), _opened(data) as image:
         if not (notes := image.info.get("exif")):  # `getexif` would decode a whole PNG file to look for them
             return None

@@ -6,6 +6,7 @@ down to their finest detail.
 """
 
 import contextlib
+import functools
 import itertools
 import re
 from collections import defaultdict
@@ -18,7 +19,7 @@ from PIL import Image, ImageFilter
 from palmaug.sources.groups import connected, members
 from palmaug.sources.labels.identity import first_clash
 from palmaug.sources.labels.vocabulary import folders_of, is_roboflow_copy, stem_of
-from palmaug.sources.photos.copies import cells_of
+from palmaug.sources.photos.copies import SIDE, cells_of
 from palmaug.sources.source import Source, by_palm
 
 Pair = tuple[int, int]
@@ -162,9 +163,8 @@ def _time_in(stem: str) -> datetime | None:
 
 def _lookalikes(photos: Sequence[int], thumbnails: Mapping[int, np.ndarray]) -> list[Pair]:
     """Each photo with the most similar earlier one, turned or mirrored, where that is near enough to examine."""
-    cells = _cells(photos, thumbnails)
-    rows = cells.reshape(len(photos), -1)
-    correlations = (np.reshape(_symmetries(cells), (-1, *rows.shape)) @ rows.T).max(0) / rows.shape[1]
+    rows = _cells(photos, thumbnails).reshape(len(photos), -1)
+    correlations = (rows.take(_turned_cells(), axis=1) @ rows.T).max(1) / rows.shape[1]
     earlier = np.tril(correlations, -1)
     near = np.flatnonzero(earlier.max(1) >= 1 - UNALIGNED_SHARE**2 / 2)
     return [(photos[int(earlier[place].argmax())], photos[place]) for place in near.tolist()]
@@ -221,3 +221,9 @@ def _cells(photos: Iterable[int], thumbnails: Mapping[int, np.ndarray]) -> np.nd
 def _symmetries(pictures: np.ndarray) -> list[np.ndarray]:
     """A stack of pictures at each quarter turn, plain and mirrored."""
     return [np.rot90(side, turns, (1, 2)) for side in (pictures, pictures[:, :, ::-1]) for turns in range(4)]
+
+
+@functools.cache
+def _turned_cells() -> np.ndarray:
+    """For each symmetry, where each of a thumbnail's flat cells comes from."""
+    return np.reshape(_symmetries(np.arange(SIDE**2).reshape(1, SIDE, SIDE)), (-1, SIDE**2))
