@@ -44,9 +44,7 @@ class Cropper:
     def cut(self, source: Source, photo: np.ndarray) -> Cropped:
         from palmaug.roi.cropping import crop_photo  # a parent that only hands out tasks needs no Numba
 
-        small = thumbnail(
-            photo
-        )  # first, as it brings the photo into the cache in order, which speeds the cut threefold
+        small = thumbnail(photo)  # first: it reads a small photo into the cache in order, which speeds the cut
         source, picture = crop_photo(photo, source, self.settings, self.input, self.margin)
         return Cropped(source, small, picture)
 

@@ -6,7 +6,7 @@ Points are complex numbers, x + iy, in the picture's pixels.
 import cmath
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -61,7 +61,7 @@ HAND_ZOOM, HAND_SHIFT = 2.0, 0.1  # MediaPipe's box around the steady joints
 HAND_CENTRE, HAND_SIDE = 0.4j, 5.0  # the same box, in valley distances
 FILLING_ZOOM = 1.7  # the same box, over the side of a picture that the hand fills
 SURE_PALMNESS = 0.93  # which nine in ten open, whole palms reach
-FURTHER_ZOOM, FURTHER_WEIGHT = 1.25, 0.7  # of the further looks' box, and of their joints against the first
+FURTHER_ZOOM, FURTHER_WEIGHT = 1.25, 0.7  # of the further looks' box, and their share beside the first
 MIN_FINGERS = 3  # whose first joint past the knuckle lies in the picture
 MIN_PRESENCE = 0.9  # real hands get 0.95 or more
 SCATTER = 0.04  # hand sizes by which two looks' joints may differ on average; each further look allows as much again
@@ -151,8 +151,7 @@ def confirmed(picture: np.ndarray, hand: Hand) -> Hand:
     looks = [_look(shown, box, mirrored) for mirrored in (False, True)]
     if min(look.presence for look in looks) < MIN_PRESENCE / 2:  # it was found in other colours
         return hand
-    joints, rightness = (looks[0].joints + looks[1].joints) / 2, (looks[0].rightness + looks[1].rightness) / 2
-    return Hand(hand.joints + FURTHER_WEIGHT * (joints - hand.joints), hand.presence, rightness)
+    return _between(hand, _between(looks[0], looks[1]), FURTHER_WEIGHT)
 
 
 def _guessed(picture: np.ndarray, box: Plane) -> Hand | None:
@@ -214,11 +213,15 @@ def _settle(picture: np.ndarray, last: Hand) -> Hand | None:
             break
         hand = _look(picture, _around(last), mirrored=count % 2 == 1)
         scatter = np.abs(hand.joints - last.joints)[STEADY].mean()
-        presence = min(hand.presence, last.presence)
-        if presence >= MIN_PRESENCE and scatter < count * SCATTER * hand.size:
-            return Hand((hand.joints + last.joints) / 2, presence, (hand.rightness + last.rightness) / 2)
+        if min(hand.presence, last.presence) >= MIN_PRESENCE and scatter < count * SCATTER * hand.size:
+            return _between(last, hand)
         last = hand
     return None
+
+
+def _between(one: Hand, other: Hand, share: float = 0.5) -> Hand:
+    """The mean of two looks, of which the other has this share."""
+    return Hand(*((1 - share) * a + share * b for a, b in zip(astuple(one), astuple(other), strict=True)))
 
 
 def _look(picture: np.ndarray, box: Plane, mirrored: bool) -> Hand:

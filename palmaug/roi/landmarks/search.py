@@ -18,7 +18,7 @@ from palmaug.roi.outline.scene import DOMINANT
 from palmaug.roi.outline.search import BY_HAND, NO_HAND, OUT_OF_FRAME, TOO_SMALL, TWO_HANDS
 from palmaug.roi.pictures import MIN_SIDE, detailed_picture, rescale
 
-MIN_PALMNESS, CLEAR_PALMNESS = 0.35, 0.65  # to be cut, and to be called left or right; backs get under 0.2
+MIN_PALMNESS, CLEAR_PALMNESS = 0.3, 0.65  # to be cut, and to be called left or right; backs get under 0.2
 MAX_UNSEEN = 0.4  # share of the palm beyond the photo's edge
 MIN_ACROSS = 12  # pixels between the valleys
 

@@ -29,7 +29,7 @@ def new_block(rows: int, columns: int) -> np.ndarray:
     except IndexError:
         memory = np.empty(0, np.uint8)
     if len(memory) < 4 * rows * columns:
-        memory = np.empty(4 * rows * columns, np.uint8)
+        memory = np.empty(6 * rows * columns, np.uint8)  # room for a larger photo, which costs nothing until used
     owner = np.frombuffer(memory.data, np.uint8, 4 * rows * columns)  # through a buffer, so that views refer to this
     weakref.finalize(owner, _spare.append, memory)
     return owner.reshape(rows, columns, 4)
