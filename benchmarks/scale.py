@@ -20,7 +20,7 @@ A_PALM = 5
 def tasks(src, out, count):
     """For each, the command's arguments and the same call in Python."""
     made, manifest, photo = out / "set", out / "set/manifest.json", src / "palm-001/01.jpg"
-    build = ["build", "--src", src, "--out", made, "--lazy"]
+    build, result = ["build", "--src", src, "--out", made, "--lazy"], out / "result.json"
     return {
         "build": (build, f"build('{src}', '{made}', lazy=True)"),
         "build again, with the review page": (
@@ -37,15 +37,21 @@ def tasks(src, out, count):
         "info": (["info", made], f"info('{made}')"),
         "preview": (["preview", made, "--out", out / "a.png"], f"preview('{made}', '{out}/a.png')"),
         "export": (["export", made, "--out", out / "files"], f"export('{made}', '{out}/files')"),
+        "export as folders": (
+            ["export", made, "--format", "folders", "--out", out / "folders"],
+            f"export('{made}', '{out}/folders', format='folders')",
+        ),
         "audit": (["audit", made], f"audit('{made}')"),
         "train compcode": (
             ["train", made, "--model", "compcode", "--out", out / "run"],
             f"train('{made}', 'compcode', '{out}/run')",
         ),
         "eval, on the originals": (
-            ["eval", out / "run", "--recipe", "originals"],
-            f"evaluate('{out}/run', 'originals')",
+            ["eval", out / "run", "--recipe", "originals", "--out", result],
+            f"evaluate('{out}/run', 'originals').save('{result}')",
         ),
+        "table": (["table", result, "--out", out / "a.tex"], f"table(['{result}'], out='{out}/a.tex')"),
+        "plot": (["plot", result, "--out", out / "a.pdf"], f"plot(['{result}'], 'det', '{out}/a.pdf')"),
         "identify one photo": (["identify", out / "run", photo], f"identify('{out}/run', '{photo}')"),
         "compare two photos": (["compare", photo, photo], f"compare('{photo}', '{photo}')"),
         "synth, as many palms as photos": (
@@ -54,6 +60,10 @@ def tasks(src, out, count):
         ),
         "open": (None, f"open('{made}', part='train')"),
         "open and the first batch": (None, f"open('{made}', part='train').batches(256).__next__()"),
+        "the same for a run of a million images": (
+            None,
+            f"open('{made}', part='train', recipe='open-set', images=1_000_000).batches(256).__next__()",
+        ),
     }
 
 
