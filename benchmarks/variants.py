@@ -40,7 +40,7 @@ def microseconds(work, count):
 
 
 def ours(recipe, roi):
-    images = np.empty((recipe.count, SIZE, SIZE), np.uint8)
+    images = np.empty((recipe.count, *roi.shape), np.uint8)
     return microseconds(lambda: render_photo(recipe, roi, np.uint64(1), images), len(images))
 
 
@@ -64,14 +64,15 @@ def main():
         chain = {"family": "chain", "draws": DRAWS, "steps": [{"family": family, **parameters}]}
         recipes[family] = parse({"variants": [chain]})
     recipes |= {name: load(name) for name in ("robust", "open-set")}
-    print("| family or recipe | palmaug | OpenCV | ratio |\n|---|---|---|---|")
+    print("| family or recipe | palmaug | OpenCV | ratio | colour, in times grey |\n|---|---|---|---|---|")
     for name, recipe in recipes.items():
         fast, slow = (timed(amend(recipe, "roi", size=SIZE), roi) for timed in (ours, theirs))
-        print(f"| `{name}` | {fast:.1f} | {slow:.1f} | {slow / fast:.1f} |")
-    print(f"| `paper` | {ours(amend(load('paper'), 'roi', size=SIZE), roi):.1f} | | |")
+        colour = ours(amend(recipe, "roi", size=SIZE, colour=True), np.dstack([roi, roi.T, ~roi]))
+        print(f"| `{name}` | {fast:.1f} | {slow:.1f} | {slow / fast:.1f} | {colour / fast:.1f} |")
+    print(f"| `paper` | {ours(amend(load('paper'), 'roi', size=SIZE), roi):.1f} | | | |")
     palms, samples = np.divmod(np.arange(GENERATED), 2)
     drawing = microseconds(lambda: draw_palms(0, palms, samples, SIZE), GENERATED)
-    print(f"| a capture of a generated palm, two a palm | {drawing:.0f} | | |")
+    print(f"| a capture of a generated palm, two a palm | {drawing:.0f} | | | |")
 
 
 if __name__ == "__main__":

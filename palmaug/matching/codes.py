@@ -29,27 +29,31 @@ def least_distances(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.n
     """(probes, gallery): the share of differing bits in two codes' overlap, at the best shift up to `reach` cells."""
     least = np.ones((len(probes), len(gallery)), np.float32)
     inside = _windows(np.full((1, BLOCKS, BLOCKS), ~np.uint64(0)), reach)[0]
-    counts, side = np.empty(STRIP, np.int64), 2 * reach + 1
+    counts = np.empty((2 * reach + 1, 2 * reach + 1, STRIP), np.int16)
     for start in range(0, len(gallery), STRIP):
         strip = np.ascontiguousarray(gallery[start : start + STRIP].transpose(2, 3, 1, 0))
-        width = strip.shape[3]
         for probe in range(len(probes)):
-            seen, out = _windows(probes[probe], reach), least[probe, start:]
-            for down, across in np.ndindex(side, side):
-                counts[:] = 0
-                for row, column in np.ndindex(BLOCKS, BLOCKS):
-                    at, held = (BLOCK * row + down) * side + across, strip[row, column]
-                    a, b, c, mask = seen[0, column, at], seen[1, column, at], seen[2, column, at], inside[column, at]
-                    for k in range(width):
-                        counts[k] += (
-                            ones((a ^ held[0, k]) & mask)
-                            + ones((b ^ held[1, k]) & mask)
-                            + ones((c ^ held[2, k]) & mask)
-                        )
-                share = np.float32(1 / (PLANES * (CELLS - abs(down - reach)) * (CELLS - abs(across - reach))))
-                for k in range(width):
-                    out[k] = min(out[k], np.float32(np.int32(counts[k])) * share)
+            _lower(_windows(probes[probe], reach), inside, strip, counts, least[probe, start:])
     return least
+
+
+@lean_kernel
+def _lower(seen: np.ndarray, inside: np.ndarray, strip: np.ndarray, counts: np.ndarray, least: np.ndarray) -> None:
+    """Bring `least` down to one code's distance from each code of a strip. A block is loaded once for all shifts."""
+    side, reach, width = len(counts), len(counts) // 2, strip.shape[3]
+    counts[:] = 0
+    for row, column in np.ndindex(BLOCKS, BLOCKS):
+        held = strip[row, column]
+        for down, across in np.ndindex(side, side):
+            at, count = (BLOCK * row + down) * side + across, counts[down, across]
+            a, b, c, mask = seen[0, column, at], seen[1, column, at], seen[2, column, at], inside[column, at]
+            for k in range(width):
+                first, second, third = a ^ held[0, k], b ^ held[1, k], c ^ held[2, k]
+                count[k] += ones(first & mask) + ones(second & mask) + ones(third & mask)
+    for down, across in np.ndindex(side, side):
+        share = np.float32(1 / (PLANES * (CELLS - abs(down - reach)) * (CELLS - abs(across - reach))))
+        for k in range(width):
+            least[k] = min(least[k], np.float32(counts[down, across, k]) * share)
 
 
 def symmetric_similarity(
