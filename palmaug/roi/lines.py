@@ -15,8 +15,8 @@ INNER = np.s_[4:-4, 4:-4]  # of those, where the blurs don't reach the edge
 GRAIN, FINE, COARSE = 0.7, 1.0, 2.0  # blurs in these pixels: noise lies under the first, and lines between the others
 NOISE_AMONG_LINES = 0.3  # of the noise's strength, what lies there too
 
-# Of the lines, as a share of the skin's brightness. Sharp photos have 0.003 or more, and infrared ones half of that.
-MIN_STRENGTH, MIN_INFRARED_STRENGTH = 0.0015, 0.001
+# Of the lines, as a share of the skin's brightness. Sharp photos have 0.0025 or more, and infrared ones 0.001.
+MIN_STRENGTH, MIN_INFRARED_STRENGTH = 0.0015, 0.0007
 CRISP = 85  # a clear infrared photo's steepness. Haze dims the lines as it dims the edges, so less is asked under it
 MAX_OFF_TINT = 4.0  # grey levels by which such a photo's colours stray from the shades of one, as a root mean square
 
