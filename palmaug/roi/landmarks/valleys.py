@@ -32,6 +32,7 @@ VALLEYS_FROM_JOINTS = np.array(
 # The usual places on the plane, with the thumb on the right, and their weights as in `USUAL_JOINTS`.
 USUAL_VALLEYS = dict.fromkeys([-0.5 + 0.03j, -0.14j, 0.5 - 0.03j], 2.3 + 2.3j)
 USUAL_SIDES = dict.fromkeys([-0.92 + 0.38j, -0.94 + 0.8j, -0.93 + 1.22j, 0.91 + 0.25j], 1.8)  # they tell only x
+SCANNED_LENGTH = 0.95  # of a hand in a scanner, over the usual. With it, the crops match those of `outline`
 UNSEEN_WEIGHT = 0.35  # the share of its weight that a point keeps if it is only estimated, or lies beyond the picture
 
 # In valley distances. Of a pair of spans the first is x, counted from the valley or outwards, and the second y.
@@ -59,7 +60,8 @@ def palm_plane(picture: np.ndarray, hand: Hand) -> Plane:
     pixels = np.append(hand.joints[PLANE_JOINTS], grid.to_picture(np.array(marks)))
     seen = within(picture, pixels) & ([True] * len(PLANE_JOINTS) + [mark is not None for mark in found])
     places, weights = np.array([*USUAL_JOINTS.values(), *USUAL_VALLEYS.items(), *USUAL_SIDES.items()]).T
-    return fitted(pixels, hand.usual(places), np.where(seen, weights, UNSEEN_WEIGHT * weights))
+    places = hand.usual(places.real + 1j * SCANNED_LENGTH * places.imag)
+    return fitted(pixels, places, np.where(seen, weights, UNSEEN_WEIGHT * weights))
 
 
 def _valley(shades: np.ndarray, estimated: complex, across: complex) -> complex | None:
