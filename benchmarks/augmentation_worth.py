@@ -63,7 +63,7 @@ def measure(given, database, network, palms, images, method, seed):
     opened = {"families": ["original"], "synthetic": False} if method == "usual" else {"images": images}
     if method not in METHODS:
         opened["without"] = [method.removeprefix("no-")]
-    data = palmaug.open(folder, palms=range(palms), relabel=True, **opened)
+    data = palmaug.open(folder, recipe="open-set", palms=range(palms), relabel=True, **opened)
     model = train(kind, batches(data, kind.batch, method, seed), len(data.classes), images, seed, given.bfloat16)
     result = palmaug.evaluate(model, on=palmaug.open(folder, palms=tested))
     return result.eer, result.tar["1e-4"]

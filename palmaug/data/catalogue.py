@@ -13,12 +13,13 @@ from palmaug.data import mix
 from palmaug.data.generated import Generated
 from palmaug.data.joining import LEFT_OUT, check_alike, check_apart, number_palms
 from palmaug.data.options import OpenOptions, as_indices, check_known
-from palmaug.data.order import EvenOrder, ImageOrder, Order, weighted
+from palmaug.data.order import FEWEST_TURNS, EvenOrder, ImageOrder, Order, weighted
 from palmaug.data.per_palm import Captures, PalmOrder
 from palmaug.data.pixels import Pixels, Supply
 from palmaug.data.selection import Joined, Selection, by_range, firsts
 from palmaug.data.view import View
 from palmaug.errors import PalmaugError
+from palmaug.recipe.recipes import takes_real_moves
 from palmaug.sources.captures import captures_of
 from palmaug.store.manifest import Manifest
 
@@ -79,12 +80,10 @@ class Catalogue:
             other = "a dataset with `images` or `real_share`" if self.mixed else "`per_palm`"
             raise PalmaugError(f"{other} takes no `weights`; choose the variants with `families=` or `recipe=`")
         common = operator.index(size), bool(shuffle), operator.index(seed), drop_last, fresh
-        # Even intervals harm a run that is too short for its palms. One that `adapt` gave more palms is long enough.
-        roomy = self.mixed and self.generated and any(view.recipe.synthetic.adapt for view in self.views)
-        if per_palm is None and roomy and shuffle:
+        if per_palm is None and self.mixed and shuffle:
             last = [part for part in self.selection.parts if len(part)][-1]  # generated palms have the fewest images
-            # With one more than a palm has, a sweep meets another variant in each.
-            return EvenOrder(*common, len(self.selection), 1 + len(last) // len(np.unique(self.labels[last.photos])))
+            if (turns := len(last) // len(np.unique(self.labels[last.photos]))) >= FEWEST_TURNS:
+                return EvenOrder(*common, len(self.selection), turns + 1)  # so a sweep meets another variant in each
         if per_palm is None:
             return ImageOrder(*common, self.selection, weighted(self.selection, self.families, weights or {}))
         return PalmOrder(*common, self.captures, operator.index(per_palm))
@@ -122,7 +121,7 @@ class Catalogue:
         return [Supply(view, view.images, photo, variant) for view, photo, variant in places]
 
     def _mix(self, options: OpenOptions) -> tuple[float, list[Supply]]:
-        """Suit the variants to the opened photos and add the generated palms. Gives the share of real images too."""
+        """Take the moves from the opened photos and add the generated palms. Gives the share of real images too."""
         k, view = max(enumerate(self.views), key=lambda each: each[1].asks.count)
         if not (options.mixed or view.asks.count):
             return 1, []
@@ -131,14 +130,16 @@ class Catalogue:
         real = self._by_palm(np.flatnonzero(named if named.any() else opened))
         rois = Pixels(self._supplies(), len(self.variants), view.recipe.roi.size).rois
         real_share, asked = mix.mix(options, len(real), view.asks)
-        if options.images and view.recipe.synthetic.adapt:
-            factor = mix.widening([[capture[0] for capture in captures] for captures in real], rois)
+        if options.images and any(takes_real_moves(entry) for each in self.views for entry in each.recipe.variants):
+            from palmaug.data.poses import moves_like  # loads Numba
+
+            moves = moves_like([[capture[0] for capture in captures] for captures in real], rois)
             for each in self.views:
-                each.widen(factor)
+                each.move_by(moves)
         if not asked.count:
             return real_share, []
         donors = [[photo for capture in captures for photo in capture] for captures in real]
-        generated = Generated(asked, view.recipe, view.manifest.seed, donors, rois)
+        generated = Generated(asked, view.images.recipe, view.manifest.seed, donors, rois)
         supply = Supply(view, generated, len(self.labels), self._first_variants.item(k))
         sources = generated.sources(first_label=len(self.palms))
         self.source_indices = np.append(self.source_indices, len(self.sources) + np.arange(len(sources)))

@@ -1,10 +1,10 @@
-"""The rule by which a training set suits the length of its run and the user's photos.
+"""The rule by which a training set suits the length of its run.
 
 docs/training-sets.md states it in words, and docs/figures.md has what it is worth.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from msgspec import structs
@@ -13,16 +13,12 @@ from palmaug.data.options import OpenOptions
 from palmaug.data.selection import Joined, Resampled, Selection, firsts
 from palmaug.errors import PalmaugError
 from palmaug.recipe.recipes import Synthetic
-from palmaug.sources.groups import spread
 
-PALM_IMAGES = 130  # a short run can learn one palm for every so many images
-PALMS_BY_ROOT = 2.2  # a long one, so many times the square root of its images
-REAL_WEIGHT = 3  # a real palm is shown so many times as often as a generated one
-LEAST_REAL_SHARE = 0.2
+PALM_IMAGES = 60  # a short run can learn one palm for every so many images
+PALMS_BY_ROOT = 2.5  # a long one, so many times the square root of its images
+REAL_WEIGHT = 2  # a real palm is shown so many times as often as a generated one
+LEAST_REAL_SHARE = 0.3
 MOST_PALMS = 20_000  # generated ones
-USUAL_OFFSET = 0.03  # between two captures, in sides of the ROI: the moves of a recipe are meant for such a set
-WIDENINGS = 0.8, 1.7  # the least and the most by which the moves are multiplied
-PAIRS, FEWEST_PAIRS = 400, 10  # of captures, from which the offset is measured
 
 
 def mix(options: OpenOptions, real_palms: int, asked: Synthetic) -> tuple[float, Synthetic]:
@@ -36,8 +32,7 @@ def mix(options: OpenOptions, real_palms: int, asked: Synthetic) -> tuple[float,
         return 1 if share is None else share, asked
     learnable = min(images / PALM_IMAGES, PALMS_BY_ROOT * math.sqrt(images))
     if share is None:
-        spare = math.ceil(learnable) - real_palms
-        palms = spare if spare >= real_palms else 0  # a handful would only unsettle a short run
+        palms = max(math.ceil(learnable) - real_palms, 0)
         weights = REAL_WEIGHT * real_palms, palms if asked.adapt or not asked.count else asked.count
         share = max(weights[0] / sum(weights), LEAST_REAL_SHARE)
     else:
@@ -66,16 +61,3 @@ def resampled(
     for kind, count in ((is_real, round(share * images)), (~is_real, images - round(share * images))):
         counts[kind] = np.diff(firsts(lengths[kind]) * count // max(lengths[kind].sum(), 1))
     return Joined([Resampled(each, count, table) for each, count in zip(selections, counts.tolist(), strict=True)])
-
-
-def widening(palms: Sequence[Sequence[int]], rois: Callable[[np.ndarray], np.ndarray]) -> float:
-    """By how much to multiply the moves. `palms` has a photo of each capture, palm by palm."""
-    from palmaug.matching.poses import offsets  # loads Numba
-
-    # Each capture meets the one half way round, which is of another session if there are two.
-    pairs = [(own[k], own[(k + len(own) // 2) % len(own)]) for own in palms if len(own) > 1 for k in range(len(own))]
-    if len(pairs) < FEWEST_PAIRS:
-        return 1
-    first, second = np.array(spread(pairs, PAIRS)).T
-    lengths = np.rint(offsets(rois(first), rois(second)) * 1000).astype(int)  # whole, so that their sum is exact
-    return round(min(max(int(lengths.sum()) / 1000 / len(lengths) / USUAL_OFFSET, WIDENINGS[0]), WIDENINGS[1]), 1)

@@ -16,6 +16,7 @@ from palmaug.recipe.keys import key_of, word
 ROUNDS = 8  # of the Feistel network
 PLANNED_IMAGES = 1 << 14  # whose order is worked out at a time
 MAX_WEIGHT = 10_000
+FEWEST_TURNS = 64  # images of a palm, for even intervals: they slow a network's start, which a short run never regains
 SHORTEST_SWEEP = 128  # images; shorter ones would cost more to plan than to read
 
 Arrangement = Callable[[np.ndarray], np.ndarray]

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from palmaug.data.options import GENERATED, OpenOptions, Ranges
 from palmaug.data.selection import Selection
 from palmaug.recipe import recipes
 from palmaug.recipe import variants as tables
-from palmaug.recipe.recipes import Recipe, Synthetic
+from palmaug.recipe.recipes import Synthetic
 from palmaug.sources.source import by_palm
 from palmaug.splits.parts import PARTS
 from palmaug.splits.protocols import paper_parts
@@ -47,15 +48,15 @@ class View:
         self.shows_stored = keeps and options.synthetic is not False and "drawn" not in options.without
         self.asks = Synthetic() if keeps else options.generated_of(shown.synthetic)
         roi, variants = structs.replace(own.roi, border=shown.roi.border), recipes.without(shown, options.without)
-        self._show(structs.replace(own, name=shown.name, variants=variants, roi=roi, synthetic=shown.synthetic))
+        self.recipe = structs.replace(own, name=shown.name, variants=variants, roi=roi, synthetic=shown.synthetic)
+        self.variants, self.images = tables.table(variants), ImageReader(path, manifest, self.recipe)
+        self.blocks = tables.blocks(variants)
 
-    def widen(self, factor: float) -> None:
-        """Multiply the ranges from which the moves are drawn."""
-        self._show(structs.replace(self.recipe, variants=recipes.widened(self.recipe, factor)))
-
-    def _show(self, recipe: Recipe) -> None:
-        self.recipe, self.images = recipe, ImageReader(self.path, self.manifest, recipe)
-        self.variants, self.blocks = tables.table(recipe.variants), tables.blocks(recipe.variants)
+    def move_by(self, moves: Mapping[str, np.ndarray]) -> None:
+        """Draw the moves from this table. `recipe` stays as it was stated, and that of `images` has the table."""
+        variants = recipes.with_moves(self.recipe, moves)
+        self.images = ImageReader(self.path, self.manifest, structs.replace(self.recipe, variants=variants))
+        self.blocks = tables.blocks(variants)
 
     def parameters(self, photo_keys: np.ndarray, variants: np.ndarray) -> dict[str, np.ndarray]:
         return tables.parameters(self.blocks, tables.image_keys(photo_keys, variants), variants)

@@ -1,8 +1,8 @@
 """The variant families as a recipe names them: their parameters, units and limits. `augment` has their kernels."""
 
-from typing import Annotated, Generic, Self, TypeAlias, TypeVar, get_args
+from typing import Annotated, Generic, TypeAlias, TypeVar
 
-from msgspec import Meta, Struct, structs
+from msgspec import Meta, Struct
 
 T = TypeVar("T")
 
@@ -38,22 +38,9 @@ class Family(Settings, tag_field="family", frozen=True):
     def family(self) -> str:
         return str(self.__struct_config__.tag)
 
-    def widened(self, factor: float) -> Self:
-        """Only moves can be."""
-        return self
-
 
 class Geometric(Family, frozen=True):
     """A family that moves pixels. Those of one chain are multiplied into a single resampling."""
-
-    def widened(self, factor: float) -> Self:
-        """With each range that has no step so many times as wide about its middle, within the parameter's limits."""
-        wider = {}
-        for field in structs.fields(self):
-            if isinstance(span := getattr(self, field.name), Span) and span.step is None:
-                (_, limits), more = get_args(get_args(field.type)[0]), (factor - 1) * (span.high - span.low) / 2
-                wider[field.name] = Span(max(span.low - more, limits.ge), min(span.high + more, limits.le))
-        return structs.replace(self, **wider)
 
 
 class RotationLossless(Geometric, tag="rotation_lossless", frozen=True):
@@ -123,6 +110,7 @@ class Chain(Family, tag="chain", omit_defaults=True, frozen=True):
     steps: Annotated[tuple[Step, ...], Meta(min_length=1)]
     name: Annotated[str, Meta(pattern=r"^[A-Za-z0-9_-]{1,64}\Z")] = "chain"
     draws: Annotated[int, Meta(ge=1)] | None = None
+    real_moves: bool = False  # given a run's length, move as the opened photos' hands do, in place of the ranges
 
     def __post_init__(self) -> None:
         moves = [isinstance(step, Geometric) for step in self.steps]
@@ -131,5 +119,7 @@ class Chain(Family, tag="chain", omit_defaults=True, frozen=True):
         names = [name for step in self.steps for name in step.__struct_fields__]
         if len(set(names)) < len(names):
             raise ValueError("a chain takes each family once, and one rotation")
+        if self.real_moves and not self.draws:
+            raise ValueError("a chain with `real_moves` needs `draws`")
         if self.name == "original":
             raise ValueError("a chain cannot be named `original`")

@@ -2,18 +2,18 @@
 
 import math
 import tomllib
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeGuard
 
 import msgspec
 import numpy as np
 from msgspec import Meta, structs
 
 from palmaug.errors import PalmaugError, unknown
-from palmaug.recipe.families import Chain, Settings, Step
+from palmaug.recipe.families import Chain, Settings, Span, Step
 from palmaug.recipe.split_rule import SplitRule
-from palmaug.recipe.variants import blocks
+from palmaug.recipe.variants import Column, blocks
 from palmaug.system.files import StrPath, checked, read_text
 
 MAX_RECIPE_BYTES = 1 << 20
@@ -78,7 +78,7 @@ class Synthetic(Settings, frozen=True):
     palms: Annotated[int, Meta(ge=0, le=MAX_GENERATED)] = 0  # drawn ones
     samples: Annotated[int, Meta(ge=1, le=1000)] = 2
     remixed: Annotated[int, Meta(ge=0, le=MAX_GENERATED)] = 0
-    adapt: bool = False  # given a run's length, scale the two numbers to it and the moves to the photos
+    adapt: bool = False  # given a run's length, scale the two numbers to it
 
     @property
     def count(self) -> int:
@@ -173,12 +173,19 @@ def without(recipe: Recipe, families: Container[str]) -> tuple[Step | Chain, ...
     return tuple(entries)
 
 
-def widened(recipe: Recipe, factor: float) -> tuple[Step | Chain, ...]:
-    """Its variants, with the ranges from which chains draw their moves so many times as wide."""
+def takes_real_moves(entry: Step | Chain) -> TypeGuard[Chain]:
+    return isinstance(entry, Chain) and entry.real_moves
+
+
+def with_moves(recipe: Recipe, moves: Mapping[str, np.ndarray]) -> tuple[Step | Chain, ...]:
+    """Its variants, where chains with `real_moves` draw these parameters from one table, not each from its range."""
+
+    def tabled(step: Step) -> Step:
+        ranges = [name for name in step.__struct_fields__ if isinstance(getattr(step, name), Span)]
+        return structs.replace(step, **{name: Column(moves[name]) for name in ranges if name in moves})
+
     return tuple(
-        structs.replace(entry, steps=tuple(step.widened(factor) for step in entry.steps))
-        if isinstance(entry, Chain) and entry.draws
-        else entry
+        structs.replace(entry, steps=tuple(map(tabled, entry.steps))) if takes_real_moves(entry) else entry
         for entry in recipe.variants
     )
 

@@ -22,6 +22,13 @@ class Variant(Struct, frozen=True):
     parameters: dict[str, float]
 
 
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A parameter's values in a table, in place of its range. An image draws one row for all such parameters."""
+
+    values: np.ndarray
+
+
 @dataclass(frozen=True)
 class Block:
     """The consecutive variants that one `[[variants]]` entry of a recipe gives."""
@@ -42,7 +49,10 @@ class Block:
         settings = list(_settings(self.steps))
         streams = np.arange(len(settings), dtype=np.uint64)[:, None] + np.uint64(DRAW_STREAMS)
         shares = (word(keys, streams) >> np.uint64(11)) * 2.0**-53
-        return {name: _drawn(values, share) for (name, values), share in zip(settings, shares, strict=True)}
+        return {
+            name: _picked(values.values, shares[0]) if isinstance(values, Column) else _drawn(values, share)
+            for (name, values), share in zip(settings, shares, strict=True)
+        }
 
 
 def blocks(entries: Sequence[Step | Chain]) -> list[Block]:
@@ -114,5 +124,8 @@ def _listed(values: Values[float]) -> np.ndarray:
 def _drawn(values: Values[float], share: np.ndarray) -> np.ndarray:
     if isinstance(values, Span) and values.step is None:
         return values.low + (values.high - values.low) * share
-    listed = _listed(values)
+    return _picked(_listed(values), share)
+
+
+def _picked(listed: np.ndarray, share: np.ndarray) -> np.ndarray:
     return listed[(share * len(listed)).astype(np.intp)]

@@ -16,7 +16,7 @@ class ImageReader:
     """The set's ROIs with the variants and the border of `recipe`. Photos are counted among those in the set."""
 
     def __init__(self, folder: Path, manifest: Manifest, recipe: Recipe) -> None:
-        self._folder, self._manifest, self._recipe = folder, manifest, recipe
+        self._folder, self._manifest, self.recipe = folder, manifest, recipe
         self._mapped = Mapped(folder, manifest)
         own = manifest.recipe
         self.stored = not manifest.lazy and (recipe.variants, recipe.roi.border) == (own.variants, own.roi.border)
@@ -26,7 +26,7 @@ class ImageReader:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """No pixels travel: the copy maps the shards for itself."""
-        return ImageReader, (self._folder, self._manifest, self._recipe)
+        return ImageReader, (self._folder, self._manifest, self.recipe)
 
     def keys(self, photos: np.ndarray) -> np.ndarray:
         """What decides these photos' noise and drawn parameters."""
@@ -42,7 +42,7 @@ class ImageReader:
         keys, surrounded = self.keys(photos) if keys is None else keys, photos < self._surrounded
         if surrounded.all() or not surrounded.any():
             return self._make(photos, variants, keys)
-        images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
+        images = np.empty((len(photos), *self.recipe.roi.shape), np.uint8)
         for rows in (surrounded, ~surrounded):
             images[rows] = self._make(photos[rows], variants[rows], keys[rows])
         return images
@@ -57,8 +57,8 @@ class ImageReader:
         from palmaug.augment.render import render
 
         pictures, places = self._mapped.pictures(photos, surrounded=photos[0] < self._surrounded)
-        images = np.empty((len(photos), *self._recipe.roi.shape), np.uint8)
-        render(self._recipe, pictures, keys, places, variants, images)
+        images = np.empty((len(photos), *self.recipe.roi.shape), np.uint8)
+        render(self.recipe, pictures, keys, places, variants, images)
         return images
 
 

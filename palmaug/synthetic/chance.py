@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from palmaug.augment.fields import add_fields
+from palmaug.augment.fields import KNOT_SPREAD, add_fields
 from palmaug.augment.tables import NORMAL, NORMAL_BITS, NORMAL_UNIT
 from palmaug.recipe.keys import word
 
@@ -23,11 +23,20 @@ class Chance:
         counters = np.arange(start, self._used, dtype=np.uint64)
         return word(self._keys[:, None], counters).reshape(len(self), *shape)
 
+    def below(self, counts: np.ndarray | int, *shape: int) -> np.ndarray:
+        return (self.words(*shape) >> np.uint64(1)).astype(np.int64) % counts
+
     def uniform(self, low: float, high: float, *shape: int) -> np.ndarray:
         return low + (high - low) * ((self.words(*shape) >> np.uint64(11)) * 2.0**-53)
 
     def normal(self, *shape: int) -> np.ndarray:
         return NORMAL[self.words(*shape) >> np.uint64(64 - NORMAL_BITS)] / NORMAL_UNIT
+
+    def lattices(self, cells: int, spread: float) -> np.ndarray:
+        """The knots of smooth fields with so many cells across, and with this standard deviation."""
+        knots = cells + 2
+        draws = self.words(-(-knots * knots // 8)).view(np.uint8)[:, : knots * knots].reshape(-1, knots, knots)
+        return (draws - np.float32(127.5)) * np.float32(spread / KNOT_SPREAD)
 
     def field(self, side: int, spreads: dict[int, float], about: float = 0) -> np.ndarray:
         """Sums of smooth fields, `side` pixels square: for each number of cells across, its standard deviation.

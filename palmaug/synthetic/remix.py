@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import float32, int32, uint32, uint64
 
-from palmaug.augment.fields import Spline, add_fields, spline, weights_at, widen
+from palmaug.augment.fields import Spline, spline, weights_at, widen
 from palmaug.sources.photos.shrink import shrunk
 from palmaug.synthetic.chance import Chance
 from palmaug.system.jit import inlined, kernel
@@ -22,9 +22,13 @@ DETAIL_UNIT = 256  # steps in which a detail counts the light's own level
 LAYOUT_CELLS = 12  # across a ROI: enough to tell where its main lines run
 PARTNERS = 4  # a palm's second donor is the likest of so many, so that left and right hands are seldom blended
 # Standard deviations, in sides of the ROI and in radians. Larger ones give hands that nobody has, and teach less.
-SHIFT, TURN, BEND = 0.03, 0.09, 0.04
-BEND_CELLS = 3
-MASK_SPREAD = 0.35  # of the first donor's share, about a half
+SHIFT, TURN = 0.025, 0.06
+# Smooth fields: the cells across a ROI, and the standard deviation.
+BEND = 3, 0.03
+MASK = 7, 0.8  # the first donor's share, about a half. It is so wide that most patches show one donor alone
+CONTRAST = 4, 0.16  # the root of an image's contrast, about 1: lines deepen and fade as a hand bends
+
+Row = tuple[np.uint64, float, float, float]  # of pixels: the first of its three lines, and their weights
 
 
 @dataclass(frozen=True)
@@ -60,7 +64,7 @@ class Donors:
         layouts = shrunk(levels, LAYOUT_CELLS).reshape(self.palms, -1) - 128.0  # whole, so any order of summing will do
         likeness = layouts @ layouts.T / np.sqrt(1 + (layouts * layouts).sum(axis=1))
         first = np.arange(len(palm_keys)) % self.palms
-        others = (first[:, None] + 1 + _below(Chance(~palm_keys).words(PARTNERS), max(self.palms - 1, 1))) % self.palms
+        others = (first[:, None] + 1 + Chance(~palm_keys).below(max(self.palms - 1, 1), PARTNERS)) % self.palms
         likest = likeness[first[:, None], others].argmax(axis=1)
         return np.stack([first, others[np.arange(len(first)), likest]], axis=1)
 
@@ -70,21 +74,29 @@ def remix(
 ) -> np.ndarray:
     """A uint8 ROI for each image's key, of the palm with that key and pair of donors, under one of `lights`."""
     palm, image = Chance(palm_keys), Chance(image_keys)
-    moves = palm.normal(2, 3) * (SHIFT, SHIFT, TURN)
-    starts, mirrored = donors.firsts[pairs], palm.uniform(0, 1) < 0.5
-    captures = starts + _below(image.words(2), donors.firsts[pairs + 1] - starts)
-    light, size = lights[_below(image.words(), len(lights))], donors.details.shape[1]
+    starts, size = donors.firsts[pairs], donors.details.shape[1]
+    captures = starts + image.below(donors.firsts[pairs + 1] - starts, 2)
+    light = lights[image.below(len(lights))]
+    places, masks, contrasts = _places(palm, size), palm.lattices(*MASK) + 0.5, image.lattices(*CONTRAST) + 1
     planes = np.empty((len(pairs), light.shape[1], size, size), np.uint8)
-    _remix(donors.details, captures, moves, mirrored, palm.words(5), light, planes)
+    _remix(donors.details, captures, places, masks, contrasts, light, planes)
     return planes[:, 0] if light.shape[1] == 1 else np.ascontiguousarray(planes.transpose(0, 2, 3, 1))
 
 
-def _below(words: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
-    return (words >> uint64(1)).astype(np.int64) % counts
+def _places(palm: Chance, size: int) -> np.ndarray:
+    """Four lattices for each palm: where its first donor is sampled, across and down in pixels, and its second."""
+    cells = BEND[0]
+    steps = (np.arange(cells + 2) - 0.5) / cells - 0.5
+    x, y = np.where(palm.uniform(0, 1, 1, 1) < 0.5, -steps, steps), steps[:, None]
+    places = []
+    for _ in range(2):
+        across, down, turn = (spread * palm.normal(1, 1) for spread in (SHIFT, SHIFT, TURN))
+        places += [x - turn * y + across + palm.lattices(*BEND), y + turn * x + down + palm.lattices(*BEND)]
+    return (size * (np.stack(places, axis=1) + 0.5)).astype(float32)
 
 
 @inlined
-def _at(lines: np.ndarray, row: tuple[np.uint64, float, float, float], x: int) -> float:
+def _at(lines: np.ndarray, row: Row, x: int) -> float:
     first, a, b, c = row
     return a * lines[first, x] + b * lines[first + uint64(1), x] + c * lines[first + uint64(2), x]
 
@@ -105,43 +117,33 @@ def _details(rois: np.ndarray, lights: np.ndarray, details: np.ndarray) -> None:
 
 @kernel
 def _remix(
-    details: np.ndarray, captures: np.ndarray, moves: np.ndarray, mirrored: np.ndarray, keys: np.ndarray,
+    details: np.ndarray, captures: np.ndarray, places: np.ndarray, masks: np.ndarray, contrasts: np.ndarray,
     lights: np.ndarray, images: np.ndarray,
 ) -> None:  # fmt: skip
-    size, knots = images.shape[2], BEND_CELLS + 2
-    curve, light_curve = spline(BEND_CELLS, size), spline(LIGHT_CELLS, size)
-    lattices, lines = np.empty((5, knots, knots), float32), np.empty((5, knots, size), float32)
-    light_lines, blend = np.empty((LIGHT_CELLS + 2, size), float32), np.empty((size, size), float32)
+    size = images.shape[2]
+    (bend, _), (mask, mask_lines) = _scratch(places, size), _scratch(masks, size)
+    (contrast, contrast_lines), (light, light_lines) = _scratch(contrasts, size), _scratch(lights, size)
+    lines, blend = np.empty((4, places.shape[2], size), float32), np.empty((size, size), float32)
     seen, cells = np.empty((2, size), np.int8), np.empty(size, uint32)
     for k in range(len(images)):
-        _lattices(keys[k], moves[k], mirrored[k], size, lattices)
-        for field in range(5):
-            widen(lattices[field].ravel(), curve, lines[field])
+        for axis in range(4):
+            widen(places[k, axis].ravel(), bend, lines[axis])
+        widen(masks[k].ravel(), mask, mask_lines)
+        widen(contrasts[k].ravel(), contrast, contrast_lines)
         for y in range(size):
-            row = weights_at(curve, y)
             for donor in range(2):
                 detail = details[captures[k, donor]].ravel()
-                _sample(detail, lines[2 * donor], lines[2 * donor + 1], row, cells, seen[donor])
-            _blend(seen, lines[4], row, blend[y])
+                _sample(detail, lines[2 * donor], lines[2 * donor + 1], weights_at(bend, y), cells, seen[donor])
+            _blend(seen, mask_lines, weights_at(mask, y), contrast_lines, weights_at(contrast, y), blend[y])
         for plane in range(images.shape[1]):
-            _shine(blend, lights[k, plane], light_curve, light_lines, images[k, plane])
+            _shine(blend, lights[k, plane], light, light_lines, images[k, plane])
 
 
-@kernel
-def _lattices(keys: np.ndarray, moves: np.ndarray, mirrored: bool, size: int, lattices: np.ndarray) -> None:
-    """Where each donor is sampled, across and down in pixels; and then the first donor's share."""
-    lattices[:] = 0
-    add_fields(keys[:4], BEND_CELLS, BEND, lattices[:4])
-    add_fields(keys[4:], BEND_CELLS, MASK_SPREAD, lattices[4:])
-    for j in range(BEND_CELLS + 2):
-        for i in range(BEND_CELLS + 2):
-            x, y = (i - 0.5) / BEND_CELLS - 0.5, (j - 0.5) / BEND_CELLS - 0.5
-            x = -x if mirrored else x
-            for donor in range(2):
-                across, down, turn = moves[donor]
-                lattices[2 * donor, j, i] = size * (lattices[2 * donor, j, i] + 0.5 + x - turn * y + across)
-                lattices[2 * donor + 1, j, i] = size * (lattices[2 * donor + 1, j, i] + 0.5 + y + turn * x + down)
-            lattices[4, j, i] = min(max(lattices[4, j, i] + 0.5, 0.0), 1.0)
+@inlined
+def _scratch(lattices: np.ndarray, size: int) -> tuple[Spline, np.ndarray]:
+    """The spline of these lattices, and room for the rows of one as lines of pixels."""
+    knots = lattices.shape[-1]
+    return spline(knots - 2, size), np.empty((knots, size), float32)
 
 
 @inlined
@@ -153,9 +155,8 @@ def _folded(place: float, size: int) -> int:
 
 @inlined
 def _sample(
-    detail: np.ndarray, across: np.ndarray, down: np.ndarray, row: tuple[np.uint64, float, float, float],
-    cells: np.ndarray, seen: np.ndarray,
-) -> None:  # fmt: skip
+    detail: np.ndarray, across: np.ndarray, down: np.ndarray, row: Row, cells: np.ndarray, seen: np.ndarray
+) -> None:
     """The nearest pixels, so that a remixed palm is as sharp as its donors."""
     size = len(seen)
     for x in range(size):
@@ -165,13 +166,15 @@ def _sample(
 
 
 @inlined
-def _blend(seen: np.ndarray, mask: np.ndarray, row: tuple[np.uint64, float, float, float], blend: np.ndarray) -> None:
+def _blend(
+    seen: np.ndarray, mask: np.ndarray, mask_row: Row, contrast: np.ndarray, contrast_row: Row, blend: np.ndarray
+) -> None:
     """A mean of two details would be fainter than either, so the shares are scaled to keep the contrast."""
     for x in range(len(blend)):
-        first = _at(mask, row, x)
+        first, root = min(max(_at(mask, mask_row, x), float32(0)), float32(1)), _at(contrast, contrast_row, x)
         second = float32(1) - first
-        contrast = np.sqrt(first * first + second * second) * float32(DETAIL_UNIT)
-        blend[x] = float32(1) + (first * float32(seen[0, x]) + second * float32(seen[1, x])) / contrast
+        gain = root * root / (np.sqrt(first * first + second * second) * float32(DETAIL_UNIT))
+        blend[x] = max(float32(1) + gain * (first * float32(seen[0, x]) + second * float32(seen[1, x])), float32(0))
 
 
 @kernel
