@@ -44,12 +44,8 @@ class Sweep:
         for row, column, paper, model, settings in self.entries:
             accuracies = []
             for seed in range(repeats):
-                options = {
-                    "palms": people,
-                    "seed": seed,
-                    **settings,
-                    **(bench.extent.precision if model == "cnn" else {}),
-                }
+                options = {"palms": people, "seed": seed, **settings}
+                options |= bench.extent.precision if model == "cnn" else {}
                 folder = run_name(model, **options, effort=effort)
                 accuracies.append(
                     bench.accuracy(

@@ -156,4 +156,4 @@ def test_only_the_hardest_images_of_a_batch_are_learnt_from(small_set):
 def test_bfloat16_learns_and_leaves_the_callers_precision_alone(small_set, tmp_path):
     curve = read_curve(palmaug.train(small_set, "cnn", tmp_path, images=1200, batch=20, bfloat16=True).folder)
     assert np.mean([point.mse for point in curve[-10:]]) < 0.8 * curve[0].mse
-    assert torch.get_float32_matmul_precision() == "highest"
+    assert torch.backends.mkldnn.matmul.fp32_precision == "none"

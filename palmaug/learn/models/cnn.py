@@ -51,12 +51,13 @@ class Cnn(Neural):
 
     def fit(self, training: TrainingData) -> Effort:
         self._gaussian = np.array([each.family == "gaussian" for each in training.train.variants], np.float32)
-        precision = torch.get_float32_matmul_precision()  # that of the optimiser's products
-        torch.set_float32_matmul_precision("medium" if self.settings.bfloat16 else precision)
+        products = torch.backends.mkldnn.matmul  # the optimiser's, which autocast doesn't reach
+        before = products.fp32_precision
+        products.fp32_precision = "bf16" if self.settings.bfloat16 else before
         try:
             return super().fit(training)
         finally:
-            torch.set_float32_matmul_precision(precision)
+            products.fp32_precision = before
 
     def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
         """Late in a run, most images teach nothing. Finding the few that do takes a quarter of the time of learning."""
