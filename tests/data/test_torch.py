@@ -220,7 +220,7 @@ def test_albumentations_draws_anew_and_reproducibly(noisy, wrapped, composed, mo
     def noise(**options):
         return torch.cat([batch.images for batch in Loader(noisy, 80, False, transform=transform, **options)])
 
-    first = noise(num_workers=2)
+    first = noise(num_workers=2, multiprocessing_context="fork")
     assert first.shape == (320, 1, 64, 64)
     assert len(torch.cat([first, noise(epoch=1)]).unique(dim=0)) == 640
     assert torch.equal(first, noise())
@@ -250,7 +250,7 @@ def test_a_transform_that_returns_no_image_is_named(noisy):
 
 
 def test_options_that_a_framework_sets_later_reach_the_workers(noisy):
-    loader = Loader(noisy, 4, num_workers=1)
+    loader = Loader(noisy, 4, num_workers=1, multiprocessing_context="fork")
     loader.worker_init_fn = lambda worker: 1 / worker
     with pytest.raises(ZeroDivisionError):
         next(iter(loader))
