@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -70,6 +71,7 @@ def copy(tmp_path_factory):
     [
         *(f"format-1/{file}" for file in ("set/manifest.json", "set/splits/paper.json", "run/run.json")),
         *(f"format-2/{file}" for file in ("set/manifest.json", "set/splits/default.json", "run/run.json")),
+        *(f"format-3/{file}" for file in ("set/manifest.json", "messy/manifest.json", "run/run.json")),
     ],
 )
 @given(data=st.data())
@@ -82,11 +84,45 @@ def test_manifests_splits_and_runs(copy, name, data):
             if name.endswith("run.json"):
                 assert 0 <= palmaug.evaluate(folder / "run", zhou=False).accuracy <= 100
             else:
-                for split in palmaug.info(folder / "set").splits:
-                    part = palmaug.open(folder / "set", split, "train")
+                set = folder / name.split("/")[1]
+                for split in palmaug.info(set).splits:
+                    part = palmaug.open(set, split, "train", synthetic=not name.startswith("format-3"))
                     assert sum(len(batch.labels) for batch in part.batches(256)) == len(part)
     finally:
         (copy / name).write_bytes(original)
+
+
+@pytest.mark.parametrize(
+    ("set", "field", "value"),
+    [
+        *(("set", "geometry", [0, 0, 2**30, 0, 0, 2**30, p, q]) for p, q in [(-65536, 0), (2**30, -(2**30)), (0, 0)]),
+        ("set", "geometry", [0] * 8),
+        ("set", "mirrored", True),
+        ("messy", "twin_of", "nobody"),
+        ("messy", "twin_of", "ann"),
+        ("messy", "finding", "two palms, one name"),
+        ("messy", "named", {}),
+        ("messy", "named", {"palm": "zoe", "valleys": [0, 0, 0, 0]}),
+        ("messy", "kept_part", "unused"),
+        ("messy", "cut_from", "0" * 64),
+    ],
+)
+def test_a_well_formed_but_senseless_field_of_a_photo(tmp_path, set, field, value):
+    """Random damage seldom gets past the types, to the code that believes them."""
+    folder = shutil.copytree(FIXTURE / "format-3" / set, tmp_path / "set")
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    manifest["sources"][0][field] = value
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    src = FIXTURE / "format-3" / {"set": "photos", "messy": "crops"}[set]
+    for use in (
+        lambda: palmaug.info(folder),
+        lambda: palmaug.split(folder, "palm", folds=2),
+        lambda: palmaug.evaluate("compcode", on=folder),
+        lambda: palmaug.rebuild(folder, src, tmp_path / "again", jobs=1),
+        lambda: palmaug.build(src, tmp_path / "next", "originals", input=manifest["input"], reuse=folder, jobs=1),
+    ):
+        with clear_error_or_none():
+            use()
 
 
 @pytest.mark.parametrize("name", ["zhou2018", "open-set", "iitd"])
@@ -118,6 +154,24 @@ def test_saved_results(copy, saved_result, data):
     (copy / "damaged.json").write_bytes(data.draw(damaged(saved_result)))
     with clear_error_or_none():
         assert palmaug.table([copy / "damaged.json", copy / "result.json"], "latex", intervals=True)
+
+
+@pytest.fixture(scope="module")
+def exported(copy):
+    palmaug.export(FIXTURE / "format-3/messy", copy / "exported", format="folders")
+    return copy / "exported", (copy / "exported/export.json").read_bytes()
+
+
+@given(data=st.data())
+def test_scores_that_are_found_through_a_damaged_export(exported, data):
+    folder, original = exported
+    paths = [path.relative_to(folder).as_posix() for path in folder.rglob("*.png")]
+    scores = np.random.default_rng(0).random((len(paths), len(paths)))
+    scores[data.draw(st.integers(0, len(paths) - 1))] = data.draw(st.floats(width=32))
+    np.savez(folder / "scores.npz", paths=paths, scores=scores)
+    (folder / "export.json").write_bytes(data.draw(st.just(original) | damaged(original)))
+    with clear_error_or_none():
+        assert 0 <= palmaug.evaluate(folder / "scores.npz", on=FIXTURE / "format-3/messy").eer <= 100
 
 
 @given(spliced(b"ann/left_1_1.png,ann/left_2_1.png\nann/left_1_1.png,bob/left_2_1.png\n"))
