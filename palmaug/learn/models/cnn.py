@@ -51,7 +51,8 @@ class Cnn(Neural):
 
     def fit(self, training: TrainingData) -> Effort:
         self._gaussian = np.array([each.family == "gaussian" for each in training.train.variants], np.float32)
-        products = torch.backends.mkldnn.matmul  # the optimiser's, which autocast doesn't reach
+        # Autocast doesn't reach the optimiser's products.
+        products = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
         before = products.fp32_precision
         products.fp32_precision = "bf16" if self.settings.bfloat16 else before
         try:
