@@ -51,7 +51,8 @@ def test_a_terminated_writer_leaves_nothing(writer, tmp_path, name):
     if signal.getsignal(number) == signal.SIG_IGN:
         pytest.skip("run under nohup")
     writer.send_signal(number)
-    assert (writer.wait(), writer.stderr.read(), names(tmp_path)) == (128 + number, b"", [])
+    _, errors = writer.communicate()  # a signal that lands just before its read is handled only once that ends
+    assert (writer.returncode, errors, names(tmp_path)) == (128 + number, b"", [])
 
 
 def test_the_next_writer_clears_up_after_a_killed_one(writer, tmp_path):
