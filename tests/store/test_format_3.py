@@ -1,4 +1,4 @@
-"""What release 0.3.0 wrote from drawn hands. Every release must open it: never remake it.
+"""Files of format 3, made from drawn hands. Every release must open them: never remake them.
 
 | folder | holds |
 |---|---|
