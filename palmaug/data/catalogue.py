@@ -12,8 +12,9 @@ import numpy as np
 from palmaug.data import mix
 from palmaug.data.generated import Generated
 from palmaug.data.joining import LEFT_OUT, check_alike, check_apart, number_palms
+from palmaug.data.mixed_order import MixedOrder
 from palmaug.data.options import OpenOptions, as_indices, check_known
-from palmaug.data.order import FEWEST_TURNS, EvenOrder, ImageOrder, Order, weighted
+from palmaug.data.order import ImageOrder, Order, weighted
 from palmaug.data.per_palm import Captures, PalmOrder
 from palmaug.data.pixels import Pixels, Supply
 from palmaug.data.selection import Joined, Selection, by_range, firsts
@@ -80,10 +81,11 @@ class Catalogue:
             other = "a dataset with `images` or `real_share`" if self.mixed else "`per_palm`"
             raise PalmaugError(f"{other} takes no `weights`; choose the variants with `families=` or `recipe=`")
         common = operator.index(size), bool(shuffle), operator.index(seed), drop_last, fresh
-        if per_palm is None and self.mixed and shuffle:
-            last = [part for part in self.selection.parts if len(part)][-1]  # generated palms have the fewest images
-            if (turns := len(last) // len(np.unique(self.labels[last.photos]))) >= FEWEST_TURNS:
-                return EvenOrder(*common, len(self.selection), turns + 1)  # so a sweep meets another variant in each
+        parts = [part for part in self.selection.parts if len(part)]
+        if per_palm is None and shuffle and not weights and parts and (self.mixed or self.pixels.generates):
+            turns = len(parts[-1]) // len(np.unique(self.labels[parts[-1].photos]))  # generated palms have the fewest
+            real = [not self.sources[self.source_indices[part.photos[0]]].synthetic for part in parts]
+            return MixedOrder(*common, np.array([len(part) for part in parts]), np.array(real), turns)
         if per_palm is None:
             return ImageOrder(*common, self.selection, weighted(self.selection, self.families, weights or {}))
         return PalmOrder(*common, self.captures, operator.index(per_palm))

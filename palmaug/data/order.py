@@ -16,8 +16,6 @@ from palmaug.recipe.keys import key_of, word
 ROUNDS = 8  # of the Feistel network
 PLANNED_IMAGES = 1 << 14  # whose order is worked out at a time
 MAX_WEIGHT = 10_000
-FEWEST_TURNS = 64  # images of a palm, for even intervals: they slow a network's start, which a short run never regains
-SHORTEST_SWEEP = 128  # images; shorter ones would cost more to plan than to read
 
 Arrangement = Callable[[np.ndarray], np.ndarray]
 """From positions in an epoch to the dataset's indices: one index for each position, or a row of them."""
@@ -116,7 +114,7 @@ class Order(ABC):
     def round_sharding(self, rank: int, world_size: int) -> Sharding: ...
 
     @abstractmethod
-    def arrange(self, round: int) -> Arrangement: ...
+    def arrange(self, round: int, world_size: int) -> Arrangement: ...
 
     @property
     def in_sequence(self) -> bool:
@@ -153,7 +151,7 @@ class Order(ABC):
 
     def batches(self, epoch: int, rank: int, world_size: int, start: int = 0) -> Iterator[np.ndarray]:
         steps = self.steps(epoch, rank, world_size, start)
-        sharding, arrangement = self.sharding(epoch, rank, world_size), self.arrange(epoch // self.epochs)
+        sharding, arrangement = self.sharding(epoch, rank, world_size), self.arrange(epoch // self.epochs, world_size)
         span, key = max(1, PLANNED_IMAGES // self.size), key_of("views", self.seed, epoch)
 
         def planned(first: int) -> list[np.ndarray]:
@@ -180,7 +178,7 @@ class ImageOrder(Order):
     def round_sharding(self, rank: int, world_size: int) -> Sharding:
         return Sharding(sum(self._draws()), self.size, rank, world_size, self.shuffle, self.drop_last)
 
-    def arrange(self, round: int) -> Arrangement:
+    def arrange(self, round: int, world_size: int) -> Arrangement:
         key, starts = ("epoch", self.seed, round), firsts(self._draws())
 
         def indices_at(positions: np.ndarray) -> np.ndarray:
@@ -202,35 +200,6 @@ class ImageOrder(Order):
     def _draws(self) -> list[int]:
         """How many images each group adds to an epoch."""
         return [round(len(group) * weight) for group, weight in self.groups]
-
-
-@dataclass(frozen=True)
-class EvenOrder(Order):
-    """A shuffle in which each palm comes at even intervals, as a classifier loses track of one that stays away long.
-
-    Each *sweep* takes every `stride`-th image from another start, and shuffles them. A palm's images stand together,
-    so a palm with about `stride` of them comes once in each sweep.
-    """
-
-    count: int
-    stride: int
-
-    def round_sharding(self, rank: int, world_size: int) -> Sharding:
-        return Sharding(self.count, self.size, rank, world_size, True, self.drop_last)
-
-    def arrange(self, round: int) -> Arrangement:
-        key, stride = ("even", self.seed, round), max(min(self.stride, self.count // SHORTEST_SWEEP), 1)
-        starts = permute(np.arange(stride), stride, key_of(*key))
-        bounds = firsts((self.count - starts + stride - 1) // stride)
-
-        def indices_at(positions: np.ndarray) -> np.ndarray:
-            sweeps, found = np.searchsorted(bounds, positions, "right") - 1, np.empty(len(positions), np.int64)
-            for k in np.unique(sweeps).tolist():
-                places = permute(positions[sweeps == k] - bounds[k], bounds[k + 1] - bounds[k], key_of(*key, k))
-                found[sweeps == k] = starts[k] + stride * places
-            return found
-
-        return indices_at
 
 
 def weighted(images: Joined, families: Sequence[str], weights: Mapping[str, float]) -> list[tuple[Joined, float]]:

@@ -29,6 +29,7 @@ class Pixels:
         self._bounds = np.array([*(supply.first_photo for supply in supplies), np.iinfo(np.int64).max])
         self._shape = (size, size, *supplies[0].view.recipe.roi.shape[2:])
         self._scales = any(supply.view.recipe.roi.size != size for supply in supplies)
+        self.generates = isinstance(supplies[-1].reader, Generated)
         self._plain = len(supplies) == 1 and not self._scales
 
     def one(self, photo: int, variant: int) -> np.ndarray:
@@ -65,7 +66,7 @@ class Pixels:
     def renders(self, varied: bool, fresh: bool) -> bool:
         """Whether any image is made as it is read, given whether any is more than an original."""
         lazy = fresh or not all(supply.reader.stored for supply in self._supplies)
-        return (varied and lazy) or self._scales or isinstance(self._supplies[-1].reader, Generated)
+        return (varied and lazy) or self._scales or self.generates
 
     def photos_by_supply(self, photos: np.ndarray) -> Iterator[tuple[Supply, np.ndarray]]:
         return ((self._supplies[k], photos[rows]) for k, rows in by_range(photos, self._bounds))

@@ -151,7 +151,7 @@ def test_a_mixed_set_keeps_the_promises_of_the_order(folder):
 def test_the_bytes_are_pinned(folder):
     """Every machine must get these, as the ranks of one run may lie on several."""
     batch = next(train(folder, images=5000).batches(200))
-    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "6793a4e6fe765e84"
+    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "f32aacb0aec61081"
 
 
 def test_colour_lends_its_light_to_generated_palms(palms, tmp_path):
@@ -199,7 +199,29 @@ def test_each_palm_comes_at_even_intervals(folder):
     labels = data.targets[order]
     gaps = np.concatenate([np.diff(np.flatnonzero(labels == label)) for label in range(4, len(data.classes))])
     assert np.mean(gaps > 2 * gaps.mean()) < 0.01  # in a plain shuffle, 0.135
-    assert (labels.reshape(-1, 100) < 4).mean(axis=1).std() < 0.05
+    assert (labels.reshape(-1, 100)[:-25] < 4).mean(axis=1).std() < 0.05
+
+
+@pytest.mark.parametrize("images", [None, 400, 20_000])
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_run_ends_on_real_palms_and_still_gives_each_image_once(folder, images, ranks):
+    data = train(folder, images=images, relabel=True)
+    order = data.catalogue.order(8, True, 0, None, False, None, False)
+    own = [np.concatenate(list(order.batches(0, rank, ranks))) for rank in range(ranks)]
+    assert np.array_equal(np.sort(np.concatenate(own)), np.arange(len(data)))
+    ending = min(25 * 8, np.sum(data.targets < 4) // 2 // ranks)
+    for indices in own:
+        assert set(data.targets[indices[-ending:]]) == {0, 1, 2, 3}
+        assert data.targets[indices[-ending - 20 : -ending]].max() > 3
+
+
+def test_the_ending_passes_over_generated_palms_that_lie_between_real_ones(folder, tmp_path):
+    palmaug.synth(5, tmp_path / "drawn", samples=2, size=64, seed=3, jobs=1)
+    other = built(write_palms(tmp_path / "src", seed=8), tmp_path / "other")
+    data = palmaug.open([folder, tmp_path / "drawn", other], images=3000)
+    last = np.concatenate([batch.source for batch in data.batches(10)][-25:])
+    assert not any(data.sources[index].synthetic for index in last)
+    assert last.min() < 36 and last.max() > 46
 
 
 def test_a_short_run_is_plainly_shuffled(tmp_path):
