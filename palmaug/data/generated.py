@@ -93,6 +93,6 @@ class Generated:
         from palmaug.synthetic.remix import Donors
 
         count, roi = min(max(self.asked.palms, 2), STOCK_PALMS), self.recipe.roi
-        rois = draw_palms(self._seed, *np.divmod(np.arange(count * STOCK_CAPTURES), STOCK_CAPTURES), roi.size)
-        planes = np.repeat(rois[..., None], 3, axis=3) if roi.colour else rois
-        return Donors.of(planes, np.arange(count + 1) * STOCK_CAPTURES)
+        palms, captures = np.divmod(np.arange(count * STOCK_CAPTURES), STOCK_CAPTURES)
+        rois = draw_palms(self._seed, palms, captures, roi.size, roi.colour)
+        return Donors.of(rois, np.arange(count + 1) * STOCK_CAPTURES)

@@ -26,12 +26,11 @@ def _source(palm: str, capture: int, seed: int) -> Source:
 
 
 def draw(plan: Plan) -> np.ndarray:
-    """The ROIs of a plan whose sources are all generated. In a colour set their three planes are equal."""
+    """The ROIs of a plan whose sources are all generated."""
     from palmaug.synthetic.palms import draw_palms
 
     palms, captures = np.array([_numbers(source.path) for source in plan.sources]).T
-    rois = draw_palms(plan.seed, palms, captures, plan.recipe.roi.size)
-    return np.repeat(rois[..., None], 3, axis=3) if plan.recipe.roi.colour else rois
+    return draw_palms(plan.seed, palms, captures, plan.recipe.roi.size, plan.recipe.roi.colour)
 
 
 def _numbers(path: str) -> tuple[int, int]:

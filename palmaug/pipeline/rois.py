@@ -22,6 +22,7 @@ from palmaug.reports.review import Round, check_review, write_review
 from palmaug.sources.labels.identity import NoIdentities
 from palmaug.sources.labels.side_files import ROIS
 from palmaug.sources.paths import file_names
+from palmaug.sources.photos.encode import encode
 from palmaug.sources.source import Source
 from palmaug.sources.survey import Survey, nothing_usable, survey
 from palmaug.splits.overlap import Crops
@@ -151,14 +152,12 @@ def _looked_at(
 
 
 def _write(cropper: Cropper, sources: dict[int, Source], files: Files, staging: Path) -> _Written:
-    import cv2  # it writes a PNG file three times as fast as Pillow
-
     results, thumbnails, rois = {}, {}, {}
     for index, (source, thumbnail, roi) in zip(sources, cropper.crop_all(sources.values(), files), strict=True):
         results[index] = source
         if thumbnail is not None and roi is not None:
             thumbnails[index], rois[index] = thumbnail, roi
-            _waiting(staging, index).write_bytes(cv2.imencode(".png", np.atleast_3d(roi)[..., ::-1])[1].tobytes())
+            _waiting(staging, index).write_bytes(encode(roi, ".png"))
     codes = describe_rois(np.stack(list(rois.values())), cropper.settings) if rois else []
     return _Written(results, thumbnails, dict(zip(rois, codes, strict=True)))
 

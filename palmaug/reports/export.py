@@ -1,6 +1,5 @@
 """A split as image files: with the lists that CompNet and CCNet read, or in a folder a palm with a data card."""
 
-import io
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from palmaug.data.dataset import Dataset
 from palmaug.errors import PalmaugError, counted, unknown
@@ -17,6 +15,7 @@ from palmaug.reports.data_card import CARD, METADATA, data_card, holds_biometric
 from palmaug.reports.info import absent_note
 from palmaug.sources.labels.side_files import EXPORT
 from palmaug.sources.paths import file_names
+from palmaug.sources.photos.encode import encode
 from palmaug.sources.source import Source, by_palm
 from palmaug.splits.overlap import overlap
 from palmaug.splits.parts import PARTS
@@ -195,7 +194,8 @@ class _Writer:
                 inside = f"{name}/{self.folders[palm]}" if self.format == "folders" else name
                 stem = f"{inside}/{self.labels[palm] + 1:04}_{samples[index]:04}"
                 path = f"{stem}_{variant:04}.{suffix}" if variant else f"{stem}.{suffix}"
-                _write_picture(self.folder / path, image)
+                (self.folder / inside).mkdir(exist_ok=True)
+                (self.folder / path).write_bytes(encode(image, f".{suffix}"))
                 self.origins[f"{stem}.{suffix}"] = source.having(part=name)
                 self.done += 1
                 self.progress("exporting", self.done, self.total)
@@ -207,14 +207,6 @@ def _sample_numbers(data: Dataset) -> dict[int, int]:
     sources = [each.having(status="ok") if each.status == "absent" else each for each in data.sources]
     palms = by_palm(sources, data.manifest.recipe.split.train_session)
     return {index: number for photos in palms.values() for number, index in enumerate(photos, 1)}
-
-
-def _write_picture(path: Path, image: np.ndarray) -> None:
-    """Pillow, writing to a file itself, does not notice a short write."""
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, path.suffix[1:])
-    path.parent.mkdir(exist_ok=True)
-    path.write_bytes(file.getvalue())
 
 
 def _write_list(file: Path, pictures: Iterable[tuple[str, int, Source, str]], folder: Path) -> None:

@@ -11,8 +11,8 @@ LEAST_SIZE = 64  # pixels: a smaller capture is drawn at a multiple of its size 
 BATCH_PIXELS = 1 << 18  # drawn at a time, which bounds the memory
 
 
-def draw_palms(seed: int, palms: np.ndarray, samples: np.ndarray, size: int) -> np.ndarray:
-    """(n, size, size) uint8: image k is capture `samples[k]` of palm `palms[k]`.
+def draw_palms(seed: int, palms: np.ndarray, samples: np.ndarray, size: int, colour: bool = False) -> np.ndarray:
+    """uint8 ROIs: image k is capture `samples[k]` of palm `palms[k]`. In colour its three planes are equal.
 
     It is quickest when a palm's captures stand together.
     """
@@ -26,7 +26,7 @@ def draw_palms(seed: int, palms: np.ndarray, samples: np.ndarray, size: int) -> 
         keys, which = np.unique(palm_keys[batch], return_inverse=True)
         pixels = capture(Chance(capture_keys[batch]), draw_skin(Chance(keys), drawn * 3 // 2), which, drawn)
         images[batch] = pixels if factor == 1 else _averaged(pixels, factor)
-    return images
+    return np.repeat(images[..., None], 3, axis=3) if colour else images
 
 
 def _averaged(pixels: np.ndarray, factor: int) -> np.ndarray:
