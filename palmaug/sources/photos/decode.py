@@ -14,7 +14,7 @@ from PIL import Image, ImageFile, TiffImagePlugin
 from PIL.ExifTags import IFD, Base
 
 from palmaug.errors import PalmaugError, PhotoRefused, counted, some
-from palmaug.sources.photos.stored import new_block
+from palmaug.sources.photos.in_place import load_in_place
 
 MAX_PIXELS = 170_000_000  # just under the size at which Pillow itself refuses
 FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "GIF", "JPEG2000")
@@ -51,7 +51,7 @@ def decode(data: bytes, white: float | None = None) -> np.ndarray:
         elif is_deep_grey(image):
             pixels = scaled_by_brightest(np.asarray(image))
         elif image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB"):
-            pixels = _jpeg(image, data)
+            pixels = load_in_place(image)
         else:
             image.load()
             pixels = np.asarray(image if image.mode in ("L", "RGB") else image.convert("RGB"))
@@ -145,16 +145,6 @@ def _formats(data: bytes) -> tuple[str, ...]:
         ) from None
     pi_heif.register_heif_opener()
     return ("HEIF",)
-
-
-def _jpeg(image: ImageFile.ImageFile, data: bytes) -> np.ndarray:
-    """Pillow's pixels, decoded straight into an array. Like Pillow's own memory it has four bytes a colour pixel."""
-    grey = image.mode == "L"
-    pixels, mode = (np.empty(image.size[::-1], np.uint8), "L") if grey else (new_block(*image.size[::-1]), "RGBX")
-    target = Image.frombuffer(mode, image.size, pixels, "raw", mode, 0, 1)
-    target.frombytes(data, "jpeg", image.tile[0].args)
-    assert target.readonly, "Pillow decoded into a copy"
-    return pixels if grey else pixels[..., :3]
 
 
 def _is_float_tiff(data: bytes) -> bool:

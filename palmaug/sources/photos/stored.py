@@ -1,15 +1,10 @@
 """A decoded photo as it lies in memory. Code that reads a large photo works there, and turns only its small result."""
 
-import collections
-import weakref
 from typing import NamedTuple
 
 import numpy as np
 
 LARGE = 1200  # pixels along the longer side of a photo that is worth thinning
-
-# The memory of the last photos. Fresh memory for a large one takes the system a fifth as long as decoding it.
-_spare: collections.deque[np.ndarray] = collections.deque(maxlen=2)
 
 
 class Stored(NamedTuple):
@@ -20,19 +15,6 @@ class Stored(NamedTuple):
     def upright(self, picture: np.ndarray) -> np.ndarray:
         """A view of the block, or of a picture made from it, turned as the photo is."""
         return (picture.swapaxes(0, 1) if self.transposed else picture)[self.flips]
-
-
-def new_block(rows: int, columns: int) -> np.ndarray:
-    """An empty block of four channels. Its memory serves again once it and all its views are gone."""
-    try:
-        memory = _spare.pop()
-    except IndexError:
-        memory = np.empty(0, np.uint8)
-    if len(memory) < 4 * rows * columns:
-        memory = np.empty(6 * rows * columns, np.uint8)  # room for a larger photo, which costs nothing until used
-    owner = np.frombuffer(memory.data, np.uint8, 4 * rows * columns)  # through a buffer, so that views refer to this
-    weakref.finalize(owner, _spare.append, memory)
-    return owner.reshape(rows, columns, 4)
 
 
 def as_stored(photo: np.ndarray) -> Stored:
