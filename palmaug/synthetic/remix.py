@@ -21,10 +21,8 @@ LIGHT_CELLS = 7  # across a ROI: what is broader than one of them is light
 DETAIL_UNIT = 256  # steps in which a detail counts the light's own level
 LAYOUT_CELLS = 12  # across a ROI: enough to tell where its main lines run
 PARTNERS = 4  # a palm's second donor is the likest of so many, so that left and right hands are seldom blended
-# Standard deviations, in sides of the ROI and in radians. Larger ones give hands that nobody has, and teach less.
-SHIFT, TURN = 0.025, 0.06
 # Smooth fields: the cells across a ROI, and the standard deviation.
-BEND = 3, 0.03
+BEND = 3, 0.022  # in sides of the ROI. Palms that share a donor then nearly share patches, and are hard to tell apart
 MASK = 7, 0.8  # the first donor's share, about a half. It is so wide that most patches show one donor alone
 CONTRAST = 4, 0.16  # the root of an image's contrast, about 1: lines deepen and fade as a hand bends
 
@@ -88,10 +86,7 @@ def _places(palm: Chance, size: int) -> np.ndarray:
     cells = BEND[0]
     steps = (np.arange(cells + 2) - 0.5) / cells - 0.5
     x, y = np.where(palm.uniform(0, 1, 1, 1) < 0.5, -steps, steps), steps[:, None]
-    places = []
-    for _ in range(2):
-        across, down, turn = (spread * palm.normal(1, 1) for spread in (SHIFT, SHIFT, TURN))
-        places += [x - turn * y + across + palm.lattices(*BEND), y + turn * x + down + palm.lattices(*BEND)]
+    places = [axis + palm.lattices(*BEND) for axis in (x, y, x, y)]
     return (size * (np.stack(places, axis=1) + 0.5)).astype(float32)
 
 

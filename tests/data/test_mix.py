@@ -27,7 +27,7 @@ def write_palms(folder, moved=0.0, palms=6, seed=7):
     for number, roi in enumerate(rois):
         (palm := folder / f"palm-{number // 6}").mkdir(parents=True, exist_ok=True)
         shifted = ndimage.shift(roi, rng.uniform(-moved, moved, 2), order=1, mode="reflect")
-        Image.fromarray(shifted).save(palm / f"{number % 6}.png")
+        Image.fromarray(shifted).save(palm / f"{number % 6}.bmp")  # a PNG's bytes, the key of its draws, vary
     return folder
 
 
@@ -151,7 +151,7 @@ def test_a_mixed_set_keeps_the_promises_of_the_order(folder):
 def test_the_bytes_are_pinned(folder):
     """Every machine must get these, as the ranks of one run may lie on several."""
     batch = next(train(folder, images=5000).batches(200))
-    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "f32aacb0aec61081"
+    assert hashlib.sha256(batch.images.tobytes()).hexdigest()[:16] == "9bf519cfb0edea4e"
 
 
 def test_colour_lends_its_light_to_generated_palms(palms, tmp_path):
