@@ -1,7 +1,8 @@
 """The HDF5 structure of a shard, which is laid around pixels that are on disk already.
 
 Until its last photo is cropped nobody knows how many images a shard has, and its labels depend on the shards before
-it. So a job writes the pixels alone, and `seal` adds the rest.
+it. So a job writes the pixels alone, and `seal` adds the rest. Ctrl-C waits while h5py works, as it can leave
+one of its objects half made.
 """
 
 import functools
@@ -19,6 +20,7 @@ from palmaug.sources.source import Source
 from palmaug.store.manifest import Plan, Shard, fingerprint
 from palmaug.store.shard_checks import frame_digest
 from palmaug.system.pixel_writer import BLOCK
+from palmaug.system.signals import uninterrupted
 
 SURROUNDINGS, THUMBNAILS = "surroundings", "thumbnails"
 
@@ -43,12 +45,14 @@ def _start(file: io.IOBase, shape: tuple[int, ...], digest: str) -> h5py.File:
 
 
 @functools.cache
+@uninterrupted()
 def pixel_offset() -> int:
     """Where this HDF5 library puts the pixels, however many they are."""
     with _start(io.BytesIO(), (1, 1, 1), fingerprint([])) as shard:
         return int(shard["images"].id.get_offset())
 
 
+@uninterrupted()
 def seal(
     path: Path, plan: Plan, indices: Sequence[int], sources: Sequence[Source], extras: Mapping[str, np.ndarray]
 ) -> None:
@@ -77,6 +81,7 @@ def with_findings(source: Source, planned: Source | None) -> Source:
     return source.having(**{name: planned and getattr(planned, name) for name in ("copy_of", "twin_of", "finding")})
 
 
+@uninterrupted()
 def recall(path: Path) -> tuple[Shard, list[Source]]:
     """A sealed shard's entry for the manifest, and what became of its sources."""
     with path.open("rb") as file, h5py.File(file, "r") as shard:
@@ -87,6 +92,7 @@ def recall(path: Path) -> tuple[Shard, list[Source]]:
     return Shard(path.name, count, path.stat().st_size, offset, fingerprint(sources), frame, surroundings), sources
 
 
+@uninterrupted()
 def read_thumbnails(path: Path) -> np.ndarray:
     """Of a shard's photos."""
     with path.open("rb") as file, h5py.File(file, "r") as shard:

@@ -12,7 +12,7 @@ from palmaug.sources.source import natural
 
 @pytest.mark.parametrize("links", [0, 1, 100, 250, 2000])
 def test_groups_are_scipys(links):
-    one, other = np.random.default_rng(links).integers(400, size=(2, links))
+    one, other = np.random.default_rng(links).integers(400, size=(2, links), dtype=np.int32)
     expected = csgraph.connected_components(coo_array((np.ones(links), (one, other)), (400, 400)), directed=False)[1]
     assert np.array_equal(connected(400, one, other), expected)
 
