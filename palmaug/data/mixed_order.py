@@ -10,7 +10,8 @@ from palmaug.recipe.keys import key_of
 
 FEWEST_TURNS = 64  # images of a palm, for even intervals: they slow a network's start, which a short run never regains
 SHORTEST_SWEEP = 128  # images; shorter ones would cost more to plan than to read
-REAL_BATCHES = 25  # at the end. PyTorch's batch norm then keeps 7 % of the statistics that it had before them
+# The ending has so many images, or this share of a long run, whose batches are larger. Batch norm needs 25 batches.
+ENDING_IMAGES, ENDING_SHARE = 3000, 0.02
 
 
 @dataclass(frozen=True)
@@ -31,10 +32,10 @@ class MixedOrder(Order):
     def round_sharding(self, rank: int, world_size: int) -> Sharding:
         return Sharding(int(self.lengths.sum()), self.size, rank, world_size, True, self.drop_last)
 
-    def arrange(self, round: int, world_size: int) -> Arrangement:
-        key = "mixed", self.seed, round
-        ending = self._ending(REAL_BATCHES * self.size * world_size, key_of(*key, "ending"))
-        before, gaps = int(self.lengths.sum()) - len(ending), np.sort(ending) - np.arange(len(ending))
+    def arrange(self, round: int) -> Arrangement:
+        key, count = ("mixed", self.seed, round), int(self.lengths.sum())
+        ending = self._ending(max(ENDING_IMAGES, int(ENDING_SHARE * count)), key_of(*key, "ending"))
+        before, gaps = count - len(ending), np.sort(ending) - np.arange(len(ending))
         swept = self._sweeps(before, key)
 
         def indices_at(positions: np.ndarray) -> np.ndarray:

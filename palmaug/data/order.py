@@ -114,7 +114,7 @@ class Order(ABC):
     def round_sharding(self, rank: int, world_size: int) -> Sharding: ...
 
     @abstractmethod
-    def arrange(self, round: int, world_size: int) -> Arrangement: ...
+    def arrange(self, round: int) -> Arrangement: ...
 
     @property
     def in_sequence(self) -> bool:
@@ -151,7 +151,7 @@ class Order(ABC):
 
     def batches(self, epoch: int, rank: int, world_size: int, start: int = 0) -> Iterator[np.ndarray]:
         steps = self.steps(epoch, rank, world_size, start)
-        sharding, arrangement = self.sharding(epoch, rank, world_size), self.arrange(epoch // self.epochs, world_size)
+        sharding, arrangement = self.sharding(epoch, rank, world_size), self.arrange(epoch // self.epochs)
         span, key = max(1, PLANNED_IMAGES // self.size), key_of("views", self.seed, epoch)
 
         def planned(first: int) -> list[np.ndarray]:
@@ -178,7 +178,7 @@ class ImageOrder(Order):
     def round_sharding(self, rank: int, world_size: int) -> Sharding:
         return Sharding(sum(self._draws()), self.size, rank, world_size, self.shuffle, self.drop_last)
 
-    def arrange(self, round: int, world_size: int) -> Arrangement:
+    def arrange(self, round: int) -> Arrangement:
         key, starts = ("epoch", self.seed, round), firsts(self._draws())
 
         def indices_at(positions: np.ndarray) -> np.ndarray:

@@ -76,7 +76,7 @@ class PalmOrder(Order):
         """A position is a whole batch. Those that would not go round all ranks are left out."""
         return Sharding(self._rows, 1, rank, world_size, True, self.drop_last or self._rows >= world_size * self.epochs)
 
-    def arrange(self, round: int, world_size: int) -> Arrangement:
+    def arrange(self, round: int) -> Arrangement:
         key = "per palm", self.seed, round if self.shuffle else 0
         counts, rows = self.captures.counts, self._rows
         palms = permute(np.arange(len(counts)), len(counts), key_of(*key, "palms"))

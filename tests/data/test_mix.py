@@ -199,17 +199,19 @@ def test_each_palm_comes_at_even_intervals(folder):
     labels = data.targets[order]
     gaps = np.concatenate([np.diff(np.flatnonzero(labels == label)) for label in range(4, len(data.classes))])
     assert np.mean(gaps > 2 * gaps.mean()) < 0.01  # in a plain shuffle, 0.135
-    assert (labels.reshape(-1, 100)[:-25] < 4).mean(axis=1).std() < 0.05
+    assert (labels.reshape(-1, 100)[:-30] < 4).mean(axis=1).std() < 0.05
 
 
-@pytest.mark.parametrize("images", [None, 400, 20_000])
+@pytest.mark.parametrize("images", [None, 400, 30_000])
 @pytest.mark.parametrize("ranks", [1, 3])
 def test_a_run_ends_on_real_palms_and_still_gives_each_image_once(folder, images, ranks):
     data = train(folder, images=images, relabel=True)
     order = data.catalogue.order(8, True, 0, None, False, None, False)
     own = [np.concatenate(list(order.batches(0, rank, ranks))) for rank in range(ranks)]
     assert np.array_equal(np.sort(np.concatenate(own)), np.arange(len(data)))
-    ending = min(25 * 8, np.sum(data.targets < 4) // 2 // ranks)
+    larger = np.concatenate(list(data.catalogue.order(50, True, 0, None, False, None, False).batches(0, 0, 1)))
+    assert np.array_equal(own[0], larger[::ranks])
+    ending = min(3000, np.sum(data.targets < 4) // 2) // ranks
     for indices in own:
         assert set(data.targets[indices[-ending:]]) == {0, 1, 2, 3}
         assert data.targets[indices[-ending - 20 : -ending]].max() > 3
