@@ -20,6 +20,8 @@ BLOCK = 4096  # bytes; direct writes start and end on multiples of it
 LEAST_WRITE = 1 << 20  # bytes
 QUEUE_BYTES = 96 << 20  # may wait for the disk, which stalls whenever another shard is synced
 
+_spare: deque[np.ndarray] = deque()  # the last writer's buffers. Fresh memory for each shard slows a build by a tenth
+
 
 class PixelWriter:
     """Appends up to `count` pieces of `piece` bytes to a new file, from `offset` on. It does not sync the file."""
@@ -57,6 +59,7 @@ class PixelWriter:
                 self._send(self._filled + -self._filled % BLOCK)
                 for write, _ in self._writes:
                     write.result()
+                _spare.extend(buffer for _, buffer in self._writes if len(buffer) <= QUEUE_BYTES)
         finally:
             self._thread.shutdown(cancel_futures=True)
             self._file.close()
@@ -66,6 +69,10 @@ class PixelWriter:
         if self._writes and (self._writes[0][0].done() or len(self._writes) * length > QUEUE_BYTES):
             write, buffer = self._writes.popleft()
             write.result()
+            return buffer
+        with contextlib.suppress(IndexError):  # none is left; those of another length are let go
+            while len(buffer := _spare.pop()) != length:
+                pass
             return buffer
         memory = mmap.mmap(-1, length, access=mmap.ACCESS_COPY)  # page-aligned, as direct writes need
         if sys.platform == "linux":
