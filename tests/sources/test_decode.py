@@ -112,12 +112,14 @@ def test_a_jpeg_larger_than_pillows_usual_block_is_read_whole(mode):
     assert np.array_equal(decode(data), np.asarray(Image.open(io.BytesIO(data))))
 
 
-def test_a_photos_memory_stays_while_a_view_of_it_is_left():
+def test_a_photos_memory_serves_again_only_once_no_view_of_it_is_left():
     light, dark = (encoded(Image.new("RGB", (40, 30), colour), "JPEG") for colour in ("pink", "brown"))
     corner = decode(light)[:2, :2]
-    before = corner.copy()
+    before, address = corner.copy(), corner.ctypes.data
     assert not any(np.shares_memory(decode(dark), corner) for _ in range(4))
     assert np.array_equal(corner, before)
+    del corner
+    assert decode(dark).ctypes.data == address
 
 
 def test_a_mistyped_exif_tag_does_not_keep_a_photo_from_being_turned():
