@@ -78,7 +78,7 @@ def train_loop(
                 done = (state.step + 0.5) / steps
                 for group, peak in zip(optimiser.param_groups, peak_rates, strict=True):
                     group["lr"] = peak * min(done / WARM_UP, (1 - done) / (1 - WARM_UP))
-                classes = torch.from_numpy(training.classes(batch.labels)).to(device)
+                classes = torch.from_numpy(training.classes(batch.labels)).to(device, non_blocking=True)
                 loss, logits = loss_of(batch, classes)
                 optimiser.zero_grad()
                 loss.backward()

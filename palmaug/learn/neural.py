@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
@@ -18,7 +18,7 @@ from palmaug.learn.loop import seeded, train_loop
 from palmaug.learn.model import Effort, Model, ModelSettings, TrainingData
 from palmaug.matching.images import grey
 
-FORWARD_IMAGES = 64  # a pass over more would spill its activations out of the cache
+FORWARD_IMAGES = 64  # a pass over more would spill its activations out of a processor's cache
 UNIT_LEVELS = 16  # grey levels that a network sees as 1: about a ROI's standard deviation
 
 BatchSize = Annotated[int, Meta(ge=1, le=8192)]
@@ -99,7 +99,12 @@ class Neural(Model):
 
     def pixels(self, images: np.ndarray) -> Tensor:
         """uint8 images as the network takes them. They travel to the device as bytes, a quarter of the floats."""
-        return torch.from_numpy(grey(images).copy()).to(self.device).unsqueeze(1).float()
+        return torch.from_numpy(grey(images).copy()).to(self.device, non_blocking=True).unsqueeze(1).float()
+
+    @torch.no_grad()
+    def infer(self, forward: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
+        """A GPU takes all the images at once, as it would spend its time on starting small passes."""
+        return torch.cat([forward(part) for part in images.split(len(images) if images.is_cuda else FORWARD_IMAGES)])
 
     def save(self) -> Arrays:
         return {name: tensor.cpu().numpy() for name, tensor in self.net.state_dict().items()}
@@ -109,10 +114,9 @@ class Neural(Model):
         state = {name: expect(arrays, name, fresh.shape, fresh.dtype) for name, fresh in Neural.save(self).items()}
         self.net.load_state_dict({name: torch.from_numpy(array) for name, array in state.items()})
 
-    @torch.no_grad()
     def _scores(self, images: np.ndarray) -> np.ndarray:
         """Log-probabilities among the real palms."""
-        logits = torch.cat([self.net.eval()(part) for part in self.pixels(images).split(FORWARD_IMAGES)])
+        logits = self.infer(self.net.eval(), self.pixels(images))
         return logits[:, : self.palms].log_softmax(1).numpy(force=True)
 
     def _create(self, seed: int) -> None:

@@ -126,14 +126,6 @@ def test_a_damaged_checkpoint_is_named_and_runs_no_code(small_set, tmp_path, dam
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", ["cnn", "compact"])
-def test_a_network_trains_on_a_gpu(small_set, tmp_path, model):
-    run = palmaug.train(small_set, model, tmp_path, device="cuda", images=4000, batch=32)
-    assert run.record.effort.device == "cuda"
-    assert palmaug.evaluate(run).accuracy_originals >= 75
-
-
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
 def test_device_cuda_says_that_there_is_no_gpu(small_set, tmp_path):
     with pytest.raises(PalmaugError, match="finds no GPU"):

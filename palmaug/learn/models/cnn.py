@@ -11,7 +11,7 @@ from torch.nn import functional
 from palmaug.data.batch import Batch
 from palmaug.extras import import_for
 from palmaug.learn.model import Effort, TrainingData
-from palmaug.learn.neural import FORWARD_IMAGES, BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
+from palmaug.learn.neural import BatchSize, Centre, Decay, Neural, NeuralSettings, Rate
 
 TAPS = 5  # a kernel's side
 SIGMOID_GAIN = 4.0  # a sigmoid's slope is 1/4 at best, so weights start four times as large
@@ -63,12 +63,11 @@ class Cnn(Neural):
     def loss(self, batch: Batch, classes: Tensor) -> tuple[Tensor, Tensor]:
         """Late in a run, most images teach nothing. Finding the few that do takes a quarter of the time of learning."""
         images = self.pixels(batch.images)
-        margins = self.settings.margin * images.new_tensor(self._gaussian[batch.variant])
+        margins = self.settings.margin * torch.from_numpy(self._gaussian[batch.variant]).to(images, non_blocking=True)
         if not self.settings.hardest or len(images) <= self.settings.hardest:
             logits = self._logits(images)
             return _losses(logits, classes, margins).mean(), logits
-        with torch.no_grad():
-            logits = torch.cat([self._logits(part) for part in images.split(FORWARD_IMAGES)])
+        logits = self.infer(self._logits, images)
         hard = _losses(logits, classes, margins).topk(self.settings.hardest).indices
         return _losses(self._logits(images[hard]), classes[hard], margins[hard]).mean(), logits
 
