@@ -322,7 +322,7 @@ class Measurement:
             kind = "training" if experiment.gallery_from == "training" else "enrolled"
             others = counted(len(gallery), f"{kind} photo")
             words = f"each of {counted(len(probes), f'tested {noun}')} with each of {others}"
-        counts = AllPairs(recogniser.compare, templates, enrolled, recogniser.threads).count(self.progress)
+        counts = AllPairs(recogniser.compare, templates, enrolled).count(self.progress)
         return self._pair_figures(counts, probes, gallery, words) if counts else {}
 
     def _pair_figures(self, counts: PairCounts, probes: ImageList, gallery: ImageList, words: str) -> dict[str, Any]:

@@ -1,8 +1,6 @@
 """Which pairs are compared, and scoring them a block at a time."""
 
-import itertools
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -49,11 +47,11 @@ class PairCounts(NamedTuple):
 class AllPairs:
     """Each probe with each of the gallery; without a gallery, all unordered pairs of the probes.
 
-    Pairs within one capture are left out. `threads` is for a `compare` that runs on one core without the GIL.
+    Pairs within one capture are left out.
     """
 
-    def __init__(self, compare: Compare, probes: Templates, gallery: Templates | None = None, threads: int = 1) -> None:
-        self.compare, self.threads, self.unordered = compare, threads, gallery is None
+    def __init__(self, compare: Compare, probes: Templates, gallery: Templates | None = None) -> None:
+        self.compare, self.unordered = compare, gallery is None
         self.probes, self.gallery = probes, probes if gallery is None else gallery
 
     def count(self, progress: Progress = silent) -> PairCounts | None:
@@ -120,19 +118,10 @@ class AllPairs:
 
     def _scored(self, blocks: list[Block], genuine: bool) -> Iterator[tuple[Block, np.ndarray, np.ndarray]]:
         """Each block, its scores, and which of them count."""
-
-        def score(block: Block) -> tuple[Block, np.ndarray, np.ndarray]:
+        for block in blocks:
             scores = self.compare(self.probes.values[block[0]], self.gallery.values[block[1]])
             wanted = self._wanted(block, genuine)
-            return block, checked_scores(scores, wanted), wanted
-
-        if self.threads == 1:
-            yield from map(score, blocks)
-            return
-        waiting = iter(blocks)
-        with ThreadPoolExecutor(self.threads) as pool:
-            while some := list(itertools.islice(waiting, self.threads)):  # never all at once, to bound the memory
-                yield from pool.map(score, some)
+            yield block, checked_scores(scores, wanted), wanted
 
 
 class ListedPairs(AllPairs):

@@ -36,7 +36,6 @@ class Recogniser:
     model: str
     embed: Callable[[ImageList], np.ndarray] | None  # a template for each image
     compare: Compare
-    threads: int = 1  # that `compare` can use side by side
     classifier: Classifier | None = None  # of the palms that it was trained on
     method: object = None  # equal for models that differ only by their training data or seed; None if unknown
     training: Training | None = None  # of a run

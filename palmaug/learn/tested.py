@@ -56,8 +56,6 @@ def own_split(
 
 
 def of_run(run: Run, data: Dataset, set: StrPath | None, own_split: bool) -> Recogniser:
-    from joblib import cpu_count
-
     plan, model = run.plan, run.model()
     matcher = model if isinstance(model, Matcher) else None
     own_set = plan.fingerprint == data.manifest.fingerprint
@@ -69,7 +67,6 @@ def of_run(run: Run, data: Dataset, set: StrPath | None, own_split: bool) -> Rec
         model=plan.model,
         embed=(lambda images: matcher.embed(scaled(images.pixels(), plan.size))) if matcher else None,
         compare=matcher.compare if matcher else cosines,
-        threads=cpu_count(),
         classifier=classifier if knows_labels else None,
         method=(plan.model, plan.settings, plan.recipe.variants, plan.recipe.roi.border),
         training=_training(run, data.path if own_set else set, own_split),
@@ -101,15 +98,12 @@ def _training(run: Run, moved_to: StrPath | None, own_split: bool) -> Training:
 
 
 def of_baseline(name: str, size: int) -> Recogniser:
-    from joblib import cpu_count
-
     matcher = baseline(name, size)
     return Recogniser(
         name,
         name,
         lambda images: matcher.embed(scaled(images.pixels(), size)),
         matcher.compare,
-        threads=cpu_count(),
         method=name,
         learns=False,
     )

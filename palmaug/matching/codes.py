@@ -3,6 +3,8 @@
 A code is some planes of 32×32 bits. A block of 8×8 bits is one word, so a packed code is (planes, 4, 4) uint64.
 """
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ BLOCKS = CELLS // BLOCK
 PLANES = 3  # that tell six orientations apart
 STRIP = 512  # codes of a gallery that are compared at a time, so that they stay in the cache
 ELASTIC_STRIP = 32  # the same for the elastic match, which keeps a sum for every shift
+THREAD_PAIRS = 8192  # fewer are not worth a thread
 
 
 def pack(bits: np.ndarray) -> np.ndarray:
@@ -24,9 +27,25 @@ def pack(bits: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(rows.swapaxes(-1, -2)).view("<u8")[..., 0]
 
 
-@kernel
+def _on_all_cores(compare: Callable[[slice], np.ndarray], probes: int, others: int) -> np.ndarray:
+    """What `compare` gives for all the probes, each of which meets so many `others`. The kernels release the GIL."""
+    if (threads := min(probes * others // THREAD_PAIRS, probes)) < 2:
+        return compare(slice(None))
+    from joblib import cpu_count
+
+    threads = min(threads, cpu_count())
+    shares = [slice(probes * k // threads, probes * (k + 1) // threads) for k in range(threads)]
+    with ThreadPoolExecutor(threads) as pool:
+        return np.concatenate(list(pool.map(compare, shares)))
+
+
 def least_distances(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.ndarray:
     """(probes, gallery): the share of differing bits in two codes' overlap, at the best shift up to `reach` cells."""
+    return _on_all_cores(lambda rows: _least_distances(probes[rows], gallery, reach), len(probes), len(gallery))
+
+
+@kernel
+def _least_distances(probes: np.ndarray, gallery: np.ndarray, reach: int) -> np.ndarray:
     least = np.ones((len(probes), len(gallery)), np.float32)
     inside = _windows(np.full((1, BLOCKS, BLOCKS), ~np.uint64(0)), reach)[0]
     counts = np.empty((2 * reach + 1, 2 * reach + 1, STRIP), np.int16)
@@ -72,7 +91,6 @@ def symmetric_similarity(
     return elastic_similarity(probes, gallery, there, reach) + elastic_similarity(gallery, probes, back, reach).T
 
 
-@kernel
 def elastic_similarity(probes: np.ndarray, gallery: np.ndarray, picks: np.ndarray, reach: int) -> np.ndarray:
     """Shaped as `picks`: how alike each probe is to those codes of the gallery, from −1 to 1. A pick of −1 gives 0.
 
@@ -80,6 +98,11 @@ def elastic_similarity(probes: np.ndarray, gallery: np.ndarray, picks: np.ndarra
     is their cosine at the best shift, from which each block may stray by one more cell, up to `reach` in all. That
     absorbs a change of scale or tilt, and skin that stretches.
     """
+    return _on_all_cores(lambda rows: _elastic_similarity(probes[rows], gallery, picks[rows], reach), *picks.shape)
+
+
+@kernel
+def _elastic_similarity(probes: np.ndarray, gallery: np.ndarray, picks: np.ndarray, reach: int) -> np.ndarray:
     similarity, side = np.zeros(picks.shape, np.float32), 2 * reach + 1
     lengths = np.array([_length(code) for code in gallery])
     work, products = np.empty((3, ELASTIC_STRIP * side * side), np.int16), np.empty(ELASTIC_STRIP, np.int16)

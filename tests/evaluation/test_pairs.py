@@ -32,8 +32,8 @@ def plain_scores(probes, gallery=None):
     return scores[wanted & same].astype(float), scores[wanted & ~same].astype(float)
 
 
-def figures(probes, gallery=None, threads=1):
-    return metrics.verification(AllPairs(dot_products, probes, gallery, threads).count())
+def figures(probes, gallery=None):
+    return metrics.verification(AllPairs(dot_products, probes, gallery).count())
 
 
 def reference_roc(genuine, impostor):
@@ -71,16 +71,15 @@ def test_tiny_sets_full_of_ties_and_shared_captures(rows):
         assert AllPairs(dot_products, some).count() is None
 
 
-@pytest.mark.parametrize("threads", [1, 3])
 @pytest.mark.parametrize("with_gallery", [False, True])
-def test_blocks_cover_every_pair_once(monkeypatch, with_gallery, threads):
+def test_blocks_cover_every_pair_once(monkeypatch, with_gallery):
     monkeypatch.setattr(pairs, "BLOCK_ROWS", 7)
     monkeypatch.setattr(pairs, "BLOCK_COLUMNS", 16)
     every = templates(8, 30, 1.5)
     later = (every.captures % 3 > 0) & (every.palms != 2)  # palm 2 is not tested, and palm 5 not enrolled
     sides = (every[later], every[~later & (every.palms != 5)]) if with_gallery else (every,)
     genuine, impostor = plain_scores(*sides)
-    assert_as_scikit_learn(figures(*sides, threads=threads), genuine, impostor)
+    assert_as_scikit_learn(figures(*sides), genuine, impostor)
     counts = AllPairs(dot_products, *sides).count()
     assert counts.genuine.worst.scores.tolist() == sorted(genuine)[:100]
     assert counts.impostor.worst.scores.tolist() == sorted(impostor)[::-1][:100]

@@ -64,6 +64,22 @@ def test_elastic_similarity_lets_each_block_stray_by_a_cell(seed, reach):
         assert found == pytest.approx(best / np.linalg.norm(cells[0]) / np.linalg.norm(held))
 
 
+@pytest.mark.parametrize("probes", [1, 2, 11])
+def test_any_number_of_cores_gives_the_same_scores(monkeypatch, probes):
+    rng = np.random.default_rng(0)
+    packed, picks = codes.pack(rng.random((11, 6, 32, 32)) < 0.5), rng.integers(-1, 11, (probes, 5))
+
+    def scores():
+        plain = packed[:, : codes.PLANES].copy()
+        distances = codes.least_distances(plain[:probes], plain, 2)
+        return np.hstack([distances, codes.elastic_similarity(packed[:probes], packed, picks, 2)])
+
+    alone = scores()
+    monkeypatch.setattr(codes, "THREAD_PAIRS", 1)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 3)
+    assert np.array_equal(scores(), alone)
+
+
 def test_responses_are_those_of_a_plain_gabor_filter_without_its_mean():
     image = np.random.default_rng(0).integers(0, 256, (128, 128), np.uint8)
     found = responses(image[None])[0]
