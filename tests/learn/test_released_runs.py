@@ -10,6 +10,7 @@ import math
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from helpers import snapshot
@@ -35,8 +36,11 @@ def answers(run, **options):
 
 
 def assert_answers(found, expected):
-    assert found.pop("scores") == [pytest.approx(scores, abs=1e-3) for scores in expected.pop("scores")]
+    scores, recorded = found.pop("scores"), expected.pop("scores")
     assert found == pytest.approx(expected)
+    if cv2.__version__.startswith("4."):
+        pytest.skip("the scores are of OpenCV 5's crops; under OpenCV 4 the releases too crop a little differently")
+    assert scores == [pytest.approx(each, abs=1e-3) for each in recorded]
 
 
 @pytest.mark.parametrize("model", ["cnn", "compcode"])
