@@ -97,6 +97,18 @@ def test_upright_undoes_the_recipes_turns(shards, family, degrees):
     assert correlation(net.upright(turned[None], radians, zoom.log()), original) > 0.8
 
 
+@pytest.mark.parametrize("degrees", [30, 88])
+def test_every_other_loss_turn_trains_with_the_papers_black_edge(shards, tmp_path, monkeypatch, degrees):
+    """A thin, dark wedge that it never trained on would pass for the hand's edge, and so for a zoom."""
+    entries, seen, forward = [{"family": "rotation_loss", "degrees": degrees}] * 2, [], EvenOut.forward
+    monkeypatch.setattr(EvenOut, "forward", lambda self, images: seen.append(images) or forward(self, images))
+    recipe = recipes.parse({"roi": {"border": "photo"}, "variants": entries})
+    palmaug.train(shards, "compact", tmp_path, recipe=recipe, epochs=1, batch=8192)
+    black = recipes.parse({"variants": entries})
+    papers = torch.tensor(palmaug.open(shards, part="train", recipe=black)[2:3].images).float()
+    assert (seen[0] - papers).abs().amax((1, 2, 3)).min() < 10
+
+
 def test_light_and_specks_leave_the_detail_alone(shards):
     dim = {"family": "lighting", "gain": 0.6, "x_gradient": 0.3}
     original, *changed = EvenOut(64)(variants(shards, dim, {"family": "salt_pepper", "density": 0.04})).detail

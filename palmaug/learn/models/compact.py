@@ -73,10 +73,10 @@ class Compact(Neural, Matcher):
         degrees = np.nan_to_num(self._train.parameters(batch).get("degrees", np.zeros(len(images))))
         radians, lossless = images.new_tensor(np.radians(degrees)), torch.from_numpy(self._lossless[batch.variant])
         log_zoom = (radians.cos().abs() + radians.sin().abs()).log() * lossless.to(images)
-        # Every other one is shown as the paper does, on black. The rest teach it to tell a zoom from the palm.
-        if (framed := lossless & torch.from_numpy(batch.variant % 2 == 0)).any():
+        # Every other turn is shown as the paper does, blended into black. The rest teach a zoom by the palm alone.
+        if (framed := torch.from_numpy((degrees != 0) & (batch.variant % 2 == 0))).any():
             inside = net.upright(torch.ones_like(images[framed]), -radians[framed], -log_zoom[framed])
-            images[framed] *= functional.interpolate(inside, self.size, mode="bilinear").round()
+            images[framed] *= functional.interpolate(inside, self.size, mode="bilinear")
         even = net.even_out(images)
 
         logits, zoom = net.pose(even)
